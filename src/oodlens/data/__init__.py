@@ -1,0 +1,1 @@
+"""Image sets, one file per source. Nothing here imports torch, so bad input is reported early."""
