@@ -17,6 +17,9 @@ SUFFIXES = frozenset(
 # Pillow goes by content, not suffix, and hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
 
+# MAX_PIXELS decides on size. Set once, as `catch_warnings` is unsafe when threads decode.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
 
 class UnreadableImage(OodlensError):
     """A file that cannot be decoded. The message is its path and the reason."""
@@ -24,20 +27,16 @@ class UnreadableImage(OodlensError):
 
 def read_image(path: str | os.PathLike[str], at_least: int | None = None) -> Image.Image:
     """The upright RGB image. A large JPEG may come reduced, with both sides >= `at_least`."""
-    too_large = f"past the limit of {MAX_PIXELS:,} pixels; scale it down"
     try:
-        with warnings.catch_warnings():
-            # Pillow warns of odd metadata, and of sizes that MAX_PIXELS decides on.
-            warnings.simplefilter("ignore")
-            with Image.open(path, formats=_FORMATS) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise Image.DecompressionBombError
-                if at_least:
-                    image.draft(None, (at_least, at_least))
-                image.load()
-                return to_rgb(_upright(image))
+        with Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if at_least:
+                image.draft(None, (at_least, at_least))
+            image.load()
+            return to_rgb(_upright(image))
     except Image.DecompressionBombError:
-        reason = too_large
+        reason = f"past the limit of {MAX_PIXELS:,} pixels; scale it down"
     except UnidentifiedImageError:
         reason = "not an image in a supported format" if os.path.getsize(path) else "empty file"
     except (OSError, SyntaxError, ValueError, EOFError) as error:
