@@ -39,7 +39,7 @@ def read_class_folders(folder: Path) -> ImageSet:
     if sum(found.split != "test" for found in loose) > len(images) - len(loose):
         raise OodlensError(
             f"Most images in {folder} are in no class folder, such as {loose[0].path}. Move each "
-            "into its class folder or, for unlabelled images, list them in a CSV with a path column."
+            "into its class folder or, for unlabelled images, list their paths in a CSV."
         )
     _warn_left_out(loose, "in no class folder")
     labelled = [found for found in images if found.folders]

@@ -12,6 +12,7 @@ from oodlens.errors import OodlensError
 Columns = Mapping[str, Sequence[str]]
 
 _DELIMITERS = ",;\t|"
+_END = "\uffff"
 # Text that a spreadsheet would run. Leading apostrophes count, so that quoting can be undone.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -29,7 +30,8 @@ def read_table(
 
     An optional column that the file lacks is absent from the rows; an empty cell is "".
     """
-    text = _read_text(path)
+    # An unclosed quote swallows the rest of the file, and this last line with it.
+    text = f"{_read_text(path)}\n{_END}"
     wanted = {**required, **(optional or {})}
     candidates = []
     for delimiter in _DELIMITERS:
@@ -47,6 +49,9 @@ def read_table(
     for name, positions in columns.items():
         if len(positions) > 1:
             raise OodlensError(f"{path} has {len(positions)} columns for '{name}'. Keep one.")
+    if records.pop()[1] != [_END]:
+        line = records[-1][0] + 1 if records else 1
+        raise OodlensError(f"{path}, line {line}: a double quote is never closed. Close it.")
     rows = []
     for line, cells in records[start + 1 :]:
         if any(cells[len(header) :]):

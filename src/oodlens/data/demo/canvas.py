@@ -98,13 +98,14 @@ def blend(one: Colour, other: Colour, share: float) -> Colour:
 @cache
 def arc(start: float = 0, stop: float = 1, count: int = 32) -> Points:
     """Points on the unit circle, between two fractions of a clockwise turn from the right."""
-    return np.exp(2j * np.pi * np.linspace(start, stop, count, endpoint=stop - start != 1))
+    turns = np.linspace(start, stop, count, endpoint=stop - start != 1)
+    return np.asarray(np.exp(2j * np.pi * turns))
 
 
 def oval(at: complex, width: float, height: float | None = None, tilt: float = 0) -> Points:
     """An ellipse with the given half-axes."""
     circle = arc(count=40 if width > 12 else 16)
-    points: Points = circle.real * width + 1j * circle.imag * (height or width)
+    points: Points = np.asarray(circle.real * width + 1j * circle.imag * (height or width), complex)
     return at + (points * np.exp(1j * tilt) if tilt else points)
 
 
@@ -113,13 +114,13 @@ def box(corner: complex, width: float, height: float) -> Points:
 
 
 def star(at: complex, radius: float, tips: int = 5, waist: float = 0.45) -> Points:
-    return at - 1j * arc(count=2 * tips) * np.tile([radius, radius * waist], tips)
+    return np.asarray(at - 1j * arc(count=2 * tips) * np.tile([radius, radius * waist], tips))
 
 
 def curve(start: complex, pull: complex, end: complex) -> Points:
     """A quadratic Bézier curve."""
     t = np.arange(12, dtype=np.complex128) / 11
-    return (1 - t) ** 2 * start + 2 * t * (1 - t) * pull + t**2 * end
+    return np.asarray((1 - t) ** 2 * start + 2 * t * (1 - t) * pull + t**2 * end)
 
 
 def ribbon(path: ArrayLike, first: float, last: float) -> Points:

@@ -21,9 +21,11 @@ from oodlens.data.demo.features import FEATURES, HEAD, LINE, ODD_FEATURES
 def draw_creature(canvas: Canvas, rng: Generator, coat: str | None, feature: str | None) -> None:
     # Streams of their own, so that changing the coat or the feature moves nothing else.
     coat_rng, feature_rng = rng.spawn(2)
-    hue, scale, flip = rng.random(), rng.uniform(0.84, 1.1), bool(rng.integers(2))
+    hue, scale, flip = rng.random(), rng.triangular(0.66, 1.02, 1.1), bool(rng.integers(2))
     skin = hsv(hue, rng.uniform(0.25, 0.6), rng.uniform(0.92, 1))
     ink = hsv(hue + rng.uniform(-0.1, 0.1), rng.uniform(0.55, 0.85), rng.uniform(0.3, 0.6))
+    # Faded coats, small creatures and bushes give the classifier some hard cases.
+    ink = blend(ink, skin, 0.72 * rng.random() ** 5)
     width, height = rng.uniform(52, 60), rng.uniform(35, 41)
     leeway = 6 + (1.1 - scale) * 70
     x = 112 + (6 if flip else -6) + rng.uniform(-leeway, leeway)
@@ -45,6 +47,8 @@ def draw_creature(canvas: Canvas, rng: Generator, coat: str | None, feature: str
         if coat:
             (COATS | ODD_COATS)[coat](canvas, coat_rng, ink, complex(width, height))
     _head(canvas, rng, skin)
+    if rng.random() < 0.15:
+        _bush(canvas, rng)
 
 
 def _legs(canvas: Canvas, rng: Generator, skin: Colour) -> None:
@@ -79,3 +83,15 @@ def _head(canvas: Canvas, rng: Generator, skin: Colour) -> None:
             canvas.fill(oval(eye, size, size * 1.1), WHITE, 1)
             canvas.fill(oval(eye + gaze, size * 0.66, size * 0.74), DARK)
             canvas.fill(oval(eye + gaze - 1.8 - 2.2j, 2), WHITE)
+
+
+def _bush(canvas: Canvas, rng: Generator) -> None:
+    canvas.part("plants")
+    leaves = hsv(rng.uniform(0.25, 0.42), 0.55, rng.uniform(0.55, 0.75))
+    foot, radius = complex(rng.uniform(-45, -5), 62), rng.uniform(34, 46)
+    puffs = foot - 14j + arc(0.5, 1, 6) * radius * 0.8
+    for puff in puffs:
+        canvas.fill(oval(puff, 15), leaves, LINE)
+    canvas.fill([puffs[0] + 16j, *puffs, puffs[-1] + 16j], leaves)
+    for puff in puffs:
+        canvas.fill(oval(puff + complex(*rng.uniform(-6, 6, 2)), 3), (255, 170, 185))

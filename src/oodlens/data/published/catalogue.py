@@ -65,7 +65,8 @@ PUBLISHED = {
 def folder_of(name: str, root: Path) -> Path:
     """The set's folder under `root`, or `root` itself where the user named the set's folder."""
     folder = root / PUBLISHED[name].folder
-    return root if root.name == folder.name and not folder.exists() and root.exists() else folder
+    holds_a_set = any((root / entry).exists() for entry in ("classes.txt", "annotations", "images"))
+    return root if root.name == folder.name and holds_a_set and not folder.exists() else folder
 
 
 def read_published(name: str, root: Path) -> ImageSet:
