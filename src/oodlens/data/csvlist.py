@@ -1,5 +1,6 @@
 """Images listed in a CSV: a path column, and optionally label and split columns."""
 
+import logging
 import os
 import unicodedata
 from pathlib import Path
@@ -8,6 +9,8 @@ from oodlens.data.imageset import ImageSet, normal_form
 from oodlens.data.listing import SPLIT_NAMES, Entry, file_set
 from oodlens.data.tables import Row, read_table
 from oodlens.errors import OodlensError
+
+log = logging.getLogger(__name__)
 
 CSV_SUFFIXES = frozenset({".csv", ".tsv"})
 
@@ -24,6 +27,8 @@ def read_csv(table: Path, labelled: bool) -> ImageSet:
     if not rows:
         raise OodlensError(f"{table} lists no images. Add a row for each image.")
     used = [name for name in _LABELS if labelled and any(row.get(name) for row in rows)]
+    if labelled and "label" not in used:
+        log.warning("%s has no filled 'label' column, so its images are unlabelled.", table)
     entries = []
     spellings: dict[str, str] = {}
     for row in rows:

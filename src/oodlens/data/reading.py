@@ -39,7 +39,7 @@ def read_image(path: str | os.PathLike[str], at_least: int | None = None) -> Ima
         reason = f"past the limit of {MAX_PIXELS:,} pixels; scale it down"
     except UnidentifiedImageError:
         reason = "not an image in a supported format" if os.path.getsize(path) else "empty file"
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or f"truncated or damaged ({error})"
     raise UnreadableImage(f"{os.fspath(path)}: {reason}")
 
