@@ -1,0 +1,1 @@
+name: resnet18.a1_in1k

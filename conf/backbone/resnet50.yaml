@@ -1,0 +1,1 @@
+name: resnet50.a1_in1k

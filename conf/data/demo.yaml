@@ -1,0 +1,3 @@
+# Generated creatures; nothing to download.
+name: demo
+images_per_class: 150

@@ -1,0 +1,2 @@
+name: energy
+temperature: 1.0

@@ -1,0 +1,2 @@
+name: godin
+similarity: cosine # or inner, euclidean

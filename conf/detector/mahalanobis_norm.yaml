@@ -1,0 +1,3 @@
+# Mahalanobis on embeddings of unit length.
+name: mahalanobis_norm
+shrinkage: null

@@ -1,0 +1,3 @@
+# A detector of pytorch-ood (an extra). Give its options as +detector.NAME=VALUE.
+name: pytorch_ood
+method: EnergyBased

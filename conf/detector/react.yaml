@@ -1,0 +1,2 @@
+name: react
+quantile: 0.9

@@ -1,0 +1,3 @@
+# Without the separability term.
+defaults: [full, _self_]
+sep: 0

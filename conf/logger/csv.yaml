@@ -1,0 +1,2 @@
+# metrics.csv in the run folder, which every run writes.
+name: csv

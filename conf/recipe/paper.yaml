@@ -1,0 +1,2 @@
+# The equations of Choi et al., as printed.
+name: paper

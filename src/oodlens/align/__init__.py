@@ -1,0 +1,1 @@
+"""Give directions a meaning: dissection, ontologies, TCAV, circuits and names."""

@@ -1,0 +1,1 @@
+"""Classifiers, cut into a feature extractor φ and a head h."""

@@ -1,0 +1,1 @@
+"""OOD detectors, one to a file. A higher score means more in-distribution."""

@@ -1,0 +1,1 @@
+"""Importance, profiles, and the why of one image."""

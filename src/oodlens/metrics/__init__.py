@@ -1,0 +1,1 @@
+"""Pure functions on NumPy arrays, and a torchmetrics wrapper."""
