@@ -12,12 +12,13 @@ import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
-from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from oodlens import __version__
+from oodlens.cli.allocator import keep_freed_memory
 from oodlens.cli.config import plain
+from oodlens.cli.multirun import sweep_folder
 from oodlens.errors import OodlensError
 from oodlens.pipeline.workspace import workspace
 
@@ -31,6 +32,7 @@ VERBS = {
     "align": "name concepts or units by the labels that they fire on",
     "report": "write a run's report again, with names",
     "summarize": "tables and plots of a sweep",
+    "dashboard": "build a ready workspace in Weights & Biases",
     "download": "fetch the paper's data sets",
     "cache": "list or clear the feature cache",
 }
@@ -53,13 +55,19 @@ def main(verb: str | None = None) -> None:
 
 
 def _run_job(verb: str, config: DictConfig) -> None:
+    keep_freed_memory()
     settings = HydraConfig.get()
     folder, values = Path(settings.runtime.output_dir), plain(config)
+    sweep = sweep_folder()
+    if settings.runtime.cwd not in sys.path:  # A launcher's worker has not been through `main`.
+        sys.path.append(settings.runtime.cwd)
     try:
-        with workspace(folder, verb, values, tuple(settings.overrides.task)) as place:
+        with workspace(folder, verb, values, tuple(settings.overrides.task), sweep) as place:
+            if not place.leader:
+                logging.getLogger("oodlens").setLevel(logging.ERROR)
             import_module(f"oodlens.cli.{verb}").main(values, place)
     except Exception as error:
-        if settings.mode == RunMode.MULTIRUN:  # The sweep goes on, and ends with the first error.
+        if sweep is not None:  # The sweep goes on, and ends with the first error.
             log.error("Job %s failed: %s", settings.job.num, error)
         elif isinstance(error, OodlensError):
             sys.exit(f"Error: {error}")  # Here, before Hydra adds lines of its own.

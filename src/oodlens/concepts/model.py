@@ -10,6 +10,7 @@ from oodlens.concepts.recovery import recover
 from oodlens.matmul import linear, matmul
 
 _RIDGE = 1e-6
+_BLOCK_PATCHES = 1600  # Their hidden units stay in the processor's cache.
 
 
 class ConceptModel(nn.Module):
@@ -75,8 +76,13 @@ class ConceptModel(nn.Module):
 
     def network(self, scores: Tensor, averaged: bool) -> Tensor:
         weight = self.first.weight / self.spread
-        hidden = linear(scores, weight, self.first.bias - weight @ self.centre).relu_()
-        hidden = hidden.mean(1, keepdim=True) if averaged else hidden
+        bias = self.first.bias - weight @ self.centre
+        if averaged:
+            images = max(1, _BLOCK_PATCHES // scores.shape[1] if scores.is_cpu else len(scores))
+            sums = [linear(part, weight, bias).relu().sum(1) for part in scores.split(images)]
+            hidden = torch.cat(sums)[:, None] / scores.shape[1]
+        else:
+            hidden = linear(scores, weight, bias).relu()
         return linear(hidden, self.gain * self.second.weight, self.gain * self.second.bias)
 
     def fixed_part(self, scores: Tensor, averaged: bool, inverse: Tensor, steps: int) -> Tensor:

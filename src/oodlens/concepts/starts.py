@@ -26,12 +26,12 @@ def random(statistics: PatchStatistics, count: int) -> Tensor:
 
 def kmeans(statistics: PatchStatistics, count: int) -> Tensor:
     """Spherical k-means: centres of unit length, and the cosine as similarity."""
-    patches = F.normalize(statistics.patches)
+    patches = F.normalize(statistics.patches.cpu())  # CUDA sums in no fixed order.
     centres = patches[torch.randperm(max(count, len(patches)))[:count] % len(patches)]
     for _ in range(15):
-        members = F.one_hot(linear(patches, centres).argmax(1), count).to(patches)
+        nearest = linear(patches, centres).argmax(1)
         # A centre without members stays where it is.
-        centres = F.normalize(linear(members.T, patches.T) + 1e-6 * centres)
+        centres = F.normalize((1e-6 * centres).index_add_(0, nearest, patches))
     return centres.T
 
 
