@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from oodlens.align.names import Name
 from oodlens.concepts.worlds import Worlds
 from oodlens.explain.explanation import Explanation, verdict
 from oodlens.explain.importance import CompletenessGame, Importance, measure_importance
@@ -18,6 +19,7 @@ from oodlens.metrics.observations import Thresholds
 
 _MOST_IMAGES = 2000  # Of each kind, for the stand-in and for importance.
 _AT_A_TIME = 256
+_IMPORTANT = 5
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Explainer:
         seen: Reading,
         paths: Sequence[str],
         against: Tensor | None = None,
-        names: Mapping[int, str] | None = None,
+        names: Mapping[int, Name] | None = None,
     ) -> list[Explanation]:
         """`against` [N] holds the class to set each image against, by default the predicted."""
         labels = seen.predicted if against is None else against.to(seen.predicted)
@@ -57,7 +59,8 @@ class Explainer:
                 residual=score - typical - float(shares[row].sum()),
                 strengths=dict(enumerate(seen.pooled[row].tolist())),
                 usual_strengths=dict(enumerate(self.profiles.pooled[label].tolist())),
-                names=dict(names or {}),
+                names=names or {},
+                important=self.importance.ranking(label)[:_IMPORTANT],
             )
             explanations.append(explanation)
         return explanations

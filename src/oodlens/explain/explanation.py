@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from oodlens.align.names import Name
+
 LEADING = 3
 _WEAK, _STRONG = 0.8, 1.25  # Of a concept's usual strength.
 
@@ -14,6 +19,8 @@ class Explanation:
 
     The dictionaries are keyed by concept. `contributions` and `residual` sum to
     `score - typical_score`. `strengths` are pooled scores, and `usual_strengths` the profile's.
+    `important` are the concepts that matter most for the class. `heat_maps` hold the `leading`
+    concepts' signed scores [rows, columns] over the part of the image that the model sees.
     """
 
     path: str
@@ -29,7 +36,11 @@ class Explanation:
     residual: float
     strengths: dict[int, float] = field(repr=False)
     usual_strengths: dict[int, float] = field(repr=False)
-    names: Mapping[int, str] = field(default_factory=dict, repr=False)
+    names: Mapping[int, Name] = field(default_factory=dict, repr=False)
+    important: list[int] = field(default_factory=list, repr=False)
+    heat_maps: dict[int, NDArray[np.float32]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
 
     @property
     def blamed(self) -> list[int]:
@@ -56,13 +67,38 @@ class Explanation:
         return [k for k in dict.fromkeys(ranked) if self.relative_strength(k) > _STRONG][:LEADING]
 
     @property
+    def shared(self) -> list[int]:
+        """The concepts that are strong both in the image and in the class."""
+        common = {k: min(v, self.usual_strengths[k]) for k, v in self.strengths.items()}
+        return sorted(common, key=common.__getitem__, reverse=True)[:LEADING]
+
+    @property
+    def cause(self) -> int | None:
+        """The concept that best accounts for the verdict, which the sentence names first."""
+        if self.doubt:
+            return None
+        if self.verdict == "OOD" or self.against != self.predicted:
+            return next(iter(self._culprits()), None)
+        lifting = self.credited[:LEADING] if self.score >= self.typical_score else []
+        return next((k for k in lifting if self.relative_strength(k) >= 1), self.shared[0])
+
+    @property
+    def leading(self) -> list[int]:
+        """The concepts worth looking at, the cause first."""
+        first = [] if self.cause is None else [self.cause]
+        rest = [*self.blamed[:LEADING], *self.missing, *self.unusually_strong, *self.shared]
+        return list(dict.fromkeys(first + rest))
+
+    @property
     def doubt(self) -> str | None:
         """Why the concepts do not explain this image, if they do not."""
         if self.verdict != self.concept_world_verdict:
             return "they lead to the opposite verdict"
         # Close to the typical score there is little to explain, and any residual looks large.
         noticeable = 0.1 * abs(self.typical_score - self.threshold)
-        if abs(self.residual) > max(abs(sum(self.contributions.values())), noticeable):
+        if abs(self.residual) > max(
+            abs(self.score - self.typical_score - self.residual), noticeable
+        ):
             return "most of its distance from the typical score lies outside them"
         return None
 
@@ -74,21 +110,21 @@ class Explanation:
         if self.doubt:
             return f"{opening}. The concepts do not explain this image: {self.doubt}."
         if self.against != self.predicted:
-            reasons = self._reasons() or "no concept stands out"
-            return f"{opening}. Set against {self.against}, {reasons}."
+            return f"{opening}. {self.comparison}"
         if self.verdict == "OOD":
             return f"{opening}, but {self._reasons() or 'no single concept stands out'}."
-        if self.score >= self.typical_score and self.credited:
-            return f"{opening}, with {self._strength(self.credited[0], 'at')}."
-        # The concept that the class shows most, among those that the image shows too.
-        present = [k for k in self.strengths if self.relative_strength(k) >= _WEAK]
-        parts = [opening]
-        if present:
-            leading = max(present, key=self.usual_strengths.__getitem__)
-            parts.append(f"with {self._strength(leading, 'at')}")
-        if self.missing and self.score - self.threshold < (self.typical_score - self.threshold) / 2:
-            parts.append(f"although {self._strength(self.missing[0], 'is at')}")
+        assert self.cause is not None
+        parts = [opening, f"with {self._strength(self.cause, 'at')}"]
+        absent = [k for k in self.missing if k != self.cause]
+        if absent and self.score - self.threshold < (self.typical_score - self.threshold) / 2:
+            parts.append(f"although {self._strength(absent[0], 'is at')}")
         return f"{', '.join(parts)}."
+
+    @property
+    def comparison(self) -> str:
+        """How the image differs from the class `against`, as a sentence."""
+        reasons = f"the concepts do not explain it: {self.doubt}" if self.doubt else self._reasons()
+        return f"Set against {self.against}, {reasons or 'no concept stands out'}."
 
     def relative_strength(self, concept: int) -> float:
         return self.strengths[concept] / max(self.usual_strengths[concept], 1e-12)
@@ -97,18 +133,23 @@ class Explanation:
         return concept_title(concept, self.names)
 
     def to_json(self) -> dict[str, Any]:
-        derived = ("sentence", "missing", "unusually_strong")
-        extra = {name: getattr(self, name) for name in derived} | {"explained": not self.doubt}
-        return asdict(self) | extra
+        """All but the heat maps."""
+        derived = ("sentence", "cause", "missing", "unusually_strong")
+        content = {name: value for name, value in vars(self).items() if name != "heat_maps"}
+        content |= {name: getattr(self, name) for name in derived}
+        names = {concept: asdict(name) for concept, name in self.names.items()}
+        return content | {"names": names, "explained": not self.doubt}
 
-    def _reasons(self) -> str:
+    def _culprits(self) -> list[int]:
         """The most blamed concept that is missing, and that is strong instead, the worse first."""
         leading = [
             *self.missing[:1],
             *(k for k in self.unusually_strong[:1] if k in self.blamed[:10]),
         ]
-        chosen = sorted(leading, key=self.contributions.__getitem__) or self.blamed[:1]
-        return " and ".join(self._strength(concept, "is at") for concept in chosen)
+        return sorted(leading, key=self.contributions.__getitem__) or self.blamed[:1]
+
+    def _reasons(self) -> str:
+        return " and ".join(self._strength(concept, "is at") for concept in self._culprits())
 
     def _strength(self, concept: int, verb: str) -> str:
         ratio = self.relative_strength(concept)
@@ -116,8 +157,10 @@ class Explanation:
         return f"{self.title(concept)} {verb} {amount} its usual strength"
 
 
-def concept_title(concept: int, names: Mapping[int, str]) -> str:
-    return f"{names[concept]} (concept {concept})" if concept in names else f"concept {concept}"
+def concept_title(concept: int, names: Mapping[int, Name]) -> str:
+    return (
+        f"{names[concept].text} (concept {concept})" if concept in names else f"concept {concept}"
+    )
 
 
 def verdict(score: float, threshold: float) -> str:
