@@ -17,6 +17,7 @@ class ConceptModel(nn.Module):
     """v = φC and φ̂ = g(v), patch by patch: maps are [B, P, d] and concept scores [B, P, m].
 
     g is a two-layer network, plus a fixed part where the model has a `covariance` or `inverse`.
+    With `recovery_steps`, that part goes on to recover non-negative features, without the network.
     """
 
     mean: Tensor
@@ -24,6 +25,7 @@ class ConceptModel(nn.Module):
     spread: Tensor
     gain: Tensor
     recovery_steps: Tensor
+    reach: Tensor
     covariance: Tensor | None
     inverse: Tensor | None
 
@@ -39,6 +41,7 @@ class ConceptModel(nn.Module):
         self.register_buffer("spread", torch.ones(count))
         self.register_buffer("gain", torch.ones(()))
         self.register_buffer("recovery_steps", torch.zeros((), dtype=torch.int64))
+        self.register_buffer("reach", torch.ones(()))
         self.register_buffer("covariance", None, persistent=False)
         self.register_buffer("inverse", None)
 
@@ -69,10 +72,11 @@ class ConceptModel(nn.Module):
     ) -> Tensor:
         """g(v). With `averaged`, only its mean patch [B, 1, d], at a fraction of the cost."""
         inverse = self.solve() if inverse is None else inverse
-        decoded = self.network(scores, averaged)
         if inverse is None:
-            return decoded
-        return decoded + self.fixed_part(scores, averaged, inverse, int(self.recovery_steps))
+            return self.network(scores, averaged)
+        steps = int(self.recovery_steps)
+        fixed = self.fixed_part(scores, averaged, inverse, steps)
+        return fixed if steps else fixed + self.network(scores, averaged)
 
     def network(self, scores: Tensor, averaged: bool) -> Tensor:
         weight = self.first.weight / self.spread
@@ -92,7 +96,7 @@ class ConceptModel(nn.Module):
             scores = scores.mean(1, keepdim=True)
         decoded = linear(scores, inverse.T, self.mean - self.mean @ concepts @ inverse)
         if steps:
-            decoded = recover(decoded, scores, concepts, inverse, steps)
+            decoded = decoded.lerp(recover(decoded, scores, concepts, inverse, steps), self.reach)
         return decoded.mean(1, keepdim=True) if averaged else decoded
 
     def solve(self) -> Tensor | None:
@@ -104,11 +108,6 @@ class ConceptModel(nn.Module):
         gram = (cross @ concepts).double()
         gram = gram + _RIDGE * gram.diag().mean().detach() * torch.eye(len(gram)).to(gram)
         return torch.linalg.inv_ex(gram).inverse.float() @ cross
-
-    @torch.no_grad()
-    def silence_network(self) -> None:
-        self.second.weight.zero_()
-        self.second.bias.zero_()
 
     @torch.no_grad()
     def frozen(self, kept: Sequence[int]) -> "ConceptModel":

@@ -64,18 +64,19 @@ class Objective:
         with torch.no_grad():
             canonical = self.judge(batch.maps)
         averaged = self.judge.averages
-        # As printed, J_norm needs the ID images' every patch; all else needs only the mean one.
-        if averaged and "norm" in wanted and not self.recipe.unit_free:
-            whole = model.decode(scores[:inside], False, inverse)
-            others = model.decode(scores[inside:], True, inverse)
-            decoded = torch.cat([whole.mean(1, keepdim=True), others])
-        else:
+        if self.recipe.unit_free:
             whole = decoded = model.decode(scores, averaged, inverse)
+        else:
+            # As printed, only J_norm needs every patch, and only J_mse the auxiliary images.
+            whole = model.decode(scores[:inside], averaged and "norm" not in wanted, inverse)
+            decoded = whole.mean(1, keepdim=True) if averaged else whole
+            if "mse" in wanted and len(scores) > inside:
+                decoded = torch.cat([decoded, model.decode(scores[inside:], averaged, inverse)])
         found = self.fidelity(decoded, canonical, batch.labels)
         if "norm" in wanted:
             found["norm"] = self.reconstruction(whole, batch)
             if self.recipe.unit_free and inverse is not None:
-                found["norm"] = found["norm"] + self._patch_error(model, batch, inverse)
+                found["norm"] = found["norm"] + 2 * self._patch_error(model, batch, inverse)
         if "expl" in wanted:
             overlap = terms.crowding if self.recipe.unit_free else terms.redundancy
             coherency = terms.coherency(batch.maps[:inside], scores[:inside])
@@ -99,12 +100,12 @@ class Objective:
     def fidelity(self, decoded: Tensor, canonical: Judgement, labels: Tensor) -> dict[str, Tensor]:
         """The classification term and J_mse."""
         concept, inside = self.judge(decoded), len(labels)
-        error = terms.score_error(concept.scores, canonical.scores, inside)
+        error = terms.score_error(concept.scores, canonical.scores[: len(decoded)], inside)
         if self.recipe.unit_free:
             squares = terms.reconstruction_error(concept.logits, canonical.logits)
             return {
                 "classification": squares / self.variances.logits,
-                "mse": error / self.variances.score,
+                "mse": terms.saturated(error / self.variances.score),
             }
         targets = torch.where(labels < 0, canonical.logits[:inside].argmax(1), labels)
         return {"classification": F.cross_entropy(concept.logits[:inside], targets), "mse": error}

@@ -73,5 +73,6 @@ def initial_model(
         model.centre = model.mean @ unit
         model.gain = patches.diag().mean().sqrt()
         model.spread = (unit * (patches @ unit)).sum(0).clamp_min(1e-4 * model.gain**2).sqrt()
-        model.silence_network()
+        for parameter in model.second.parameters():
+            torch.nn.init.zeros_(parameter)
     return model

@@ -42,6 +42,11 @@ def score_error(concept_scores: Tensor, scores: Tensor, inside: int) -> Tensor:
     )
 
 
+def saturated(error: Tensor, knee: float = 0.01) -> Tensor:
+    """The error while it is small, and then its logarithm, so that it never swamps the others."""
+    return knee * torch.log1p(error / knee)
+
+
 def reconstruction_error(decoded: Tensor, maps: Tensor) -> Tensor:
     """J_norm: E‖φ − φ̂‖², the norm taken over all but the first dimension."""
     return torch.nn.functional.mse_loss(decoded, maps, reduction="sum") / len(maps)

@@ -2,24 +2,24 @@
 
 import itertools
 import logging
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from oodlens.concepts.model import ConceptModel
 from oodlens.concepts.objective import Objective, Variances
 from oodlens.concepts.recipe import RECIPES
-from oodlens.concepts.refit import finish
+from oodlens.concepts.refit import with_best_decoder, without_duplicates
 from oodlens.concepts.starts import initial_model
 from oodlens.concepts.statistics import PatchStatistics, measure_patches
-from oodlens.concepts.worlds import Worlds
 from oodlens.detectors.judge import Judge
 from oodlens.errors import OodlensError
 from oodlens.features.splits import FeatureSplits
 from oodlens.metrics import detection
-from oodlens.metrics.fidelity import score_error
 from oodlens.pipeline.settings import Settings
 from oodlens.training.callbacks import ValidationMonitor
 from oodlens.training.datamodule import FeatureDataModule
@@ -28,7 +28,7 @@ from oodlens.training.trainer import Trainer, fit
 
 log = logging.getLogger(__name__)
 
-_MOST_REFIT_STEPS = 300
+_MOST_REFIT_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -92,19 +92,16 @@ def learn(
         return None
     judge = objective.judge.to(device)
 
-    def validation_error(candidate: ConceptModel) -> float:
-        inside, outside = splits.val.sample(1000), splits.aux_val.sample(1000)
-        seen = Worlds(judge, candidate).observe_both(inside, [outside])
-        return score_error(seen.scores, seen.concept_scores)
+    batches = map(data.training_batches().__getitem__, itertools.count(steps))
+    model = without_duplicates(model.to(device), objective, batches, min(_MOST_REFIT_STEPS, steps))
+    if not objective.recovers:
+        return model
+    sets = splits.val.sample(1000), splits.aux_val.sample(1000)
 
-    batches = data.training_batches()
-    return finish(
-        model.to(device),
-        objective,
-        lambda: map(batches.__getitem__, itertools.count(steps)),
-        min(_MOST_REFIT_STEPS, steps),
-        validation_error,
-    )
+    def validation() -> Iterator[Tensor]:
+        return (maps for each in sets for maps in each.batches(device))
+
+    return with_best_decoder(model, judge, objective.recipe.recovery_steps, validation)
 
 
 @torch.no_grad()
