@@ -41,6 +41,8 @@ class Explainer:
         """`against` [N] holds the class to set each image against, by default the predicted."""
         labels = seen.predicted if against is None else against.to(seen.predicted)
         shares = self.shares(seen, labels)
+        beyond_others = self.profiles.pooled / self.profiles.pooled.mean(0).clamp_min(1e-12)
+        characteristic = beyond_others.argsort(dim=1, descending=True, stable=True)[:, :_IMPORTANT]
         explanations = []
         for row, (path, label) in enumerate(zip(paths, labels.tolist(), strict=True)):
             score, concept_score = float(seen.scores[row]), float(seen.concept_scores[row])
@@ -61,6 +63,7 @@ class Explainer:
                 usual_strengths=dict(enumerate(self.profiles.pooled[label].tolist())),
                 names=names or {},
                 important=self.importance.ranking(label)[:_IMPORTANT],
+                characteristic=characteristic[label].tolist(),
             )
             explanations.append(explanation)
         return explanations

@@ -19,8 +19,9 @@ class Explanation:
 
     The dictionaries are keyed by concept. `contributions` and `residual` sum to
     `score - typical_score`. `strengths` are pooled scores, and `usual_strengths` the profile's.
-    `important` are the concepts that matter most for the class. `heat_maps` hold the `leading`
-    concepts' signed scores [rows, columns] over the part of the image that the model sees.
+    `important` are the concepts that matter most for detection in the class, and `characteristic`
+    those that it shows more than the other classes do. `heat_maps` hold the `leading` concepts'
+    signed scores [rows, columns] over the part of the image that the model sees.
     """
 
     path: str
@@ -38,6 +39,7 @@ class Explanation:
     usual_strengths: dict[int, float] = field(repr=False)
     names: Mapping[int, Name] = field(default_factory=dict, repr=False)
     important: list[int] = field(default_factory=list, repr=False)
+    characteristic: list[int] = field(default_factory=list, repr=False)
     heat_maps: dict[int, NDArray[np.float32]] = field(
         default_factory=dict, repr=False, compare=False
     )
@@ -68,9 +70,8 @@ class Explanation:
 
     @property
     def shared(self) -> list[int]:
-        """The concepts that are strong both in the image and in the class."""
-        common = {k: min(v, self.usual_strengths[k]) for k, v in self.strengths.items()}
-        return sorted(common, key=common.__getitem__, reverse=True)[:LEADING]
+        """Characteristic concepts of the class that the image shows too."""
+        return [k for k in self.characteristic if self.relative_strength(k) >= _WEAK][:LEADING]
 
     @property
     def cause(self) -> int | None:
@@ -80,7 +81,9 @@ class Explanation:
         if self.verdict == "OOD" or self.against != self.predicted:
             return next(iter(self._culprits()), None)
         lifting = self.credited[:LEADING] if self.score >= self.typical_score else []
-        return next((k for k in lifting if self.relative_strength(k) >= 1), self.shared[0])
+        strong = [k for k in lifting if self.relative_strength(k) >= 1]
+        closest = max(self.characteristic or self.strengths, key=self.relative_strength)
+        return [*strong, *self.shared, closest][0]
 
     @property
     def leading(self) -> list[int]:
@@ -92,10 +95,11 @@ class Explanation:
     @property
     def doubt(self) -> str | None:
         """Why the concepts do not explain this image, if they do not."""
-        if self.verdict != self.concept_world_verdict:
-            return "they lead to the opposite verdict"
-        # Close to the typical score there is little to explain, and any residual looks large.
         noticeable = 0.1 * abs(self.typical_score - self.threshold)
+        if self.verdict != self.concept_world_verdict:
+            close = abs(self.score - self.threshold) < noticeable
+            return f"{'it is borderline, and ' if close else ''}they lead to the opposite verdict"
+        # Close to the typical score there is little to explain, and any residual looks large.
         if abs(self.residual) > max(
             abs(self.score - self.typical_score - self.residual), noticeable
         ):
@@ -117,7 +121,7 @@ class Explanation:
         parts = [opening, f"with {self._strength(self.cause, 'at')}"]
         absent = [k for k in self.missing if k != self.cause]
         if absent and self.score - self.threshold < (self.typical_score - self.threshold) / 2:
-            parts.append(f"although {self._strength(absent[0], 'is at')}")
+            parts.append(f"although {self.title(absent[0])} is at {self._percent(absent[0])}")
         return f"{', '.join(parts)}."
 
     @property
@@ -149,12 +153,17 @@ class Explanation:
         return sorted(leading, key=self.contributions.__getitem__) or self.blamed[:1]
 
     def _reasons(self) -> str:
-        return " and ".join(self._strength(concept, "is at") for concept in self._culprits())
+        culprits = self._culprits()
+        first = (self._strength(concept, "is at") for concept in culprits[:1])
+        return " and ".join(
+            [*first, *(f"{self.title(k)} at {self._percent(k)}" for k in culprits[1:])]
+        )
+
+    def _percent(self, concept: int) -> str:
+        return f"{min(self.relative_strength(concept), 999):.0%}"
 
     def _strength(self, concept: int, verb: str) -> str:
-        ratio = self.relative_strength(concept)
-        amount = f"{ratio:.0%} of" if ratio < 2 else f"{min(ratio, 999):.1f} times"
-        return f"{self.title(concept)} {verb} {amount} its usual strength"
+        return f"{self.title(concept)} {verb} {self._percent(concept)} of its usual strength"
 
 
 def concept_title(concept: int, names: Mapping[int, Name]) -> str:

@@ -21,8 +21,8 @@ from oodlens.report.page import jpeg
 
 log = logging.getLogger(__name__)
 
-MOST_MISTAKES = 120  # Of each kind.
-_PICTURED_GROUPS, _PER_GROUP = 6, 3
+MOST_MISTAKES = 200  # Of each kind.
+_PICTURED_GROUPS, _PER_GROUP = 12, 3
 _BATCH_VALUES = 2**22
 
 Mask = NDArray[np.bool_]

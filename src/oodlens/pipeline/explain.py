@@ -113,7 +113,10 @@ def explain_maps(
 def mentioned(cases: Iterable[Case]) -> list[int]:
     """The concepts that the cases name, each one's first before any one's second."""
     parts = (each for case in cases for each in (case.explanation, case.against_truth) if each)
-    lists = [[*each.leading, *each.important, *each.contributions] for each in parts]
+    lists = [
+        [*each.leading, *each.important, *each.characteristic, *each.contributions]
+        for each in parts
+    ]
     placed = sorted((place, concept) for own in lists for place, concept in enumerate(own))
     return [concept for _, concept in placed]
 

@@ -47,7 +47,7 @@ def write_report(
     wanted = [
         *(group.concept for group in groups if group.cases and group.concept is not None),
         *(content.example.explanation.leading if content.example else []),
-        *(rank.concept for view in content.classes for rank in view.ranks),
+        *(rank.concept for view in content.classes for rank in view.ranks + view.class_ranks),
         *mentioned(content.cases()),
         *importance.ranking(),
     ]
@@ -103,10 +103,17 @@ def _classes(book: Casebook) -> list[ClassView]:
             is_global=importance.is_global(label),
             profile_images=int(explainer.profiles.counts[label]),
             ranks=[_rank(importance, k, label) for k in importance.ranking(label)[:_RANKS]],
+            class_ranks=_class_ranks(importance, label),
             cases={kind: None if row is None else cases[row] for kind, row in rows.items()},
         )
         for label, rows in chosen.items()
     ]
+
+
+def _class_ranks(importance: Importance, label: int) -> list[Rank]:
+    row = importance.classification[label]
+    leading = [] if row.isnan().any() else row.argsort(descending=True)[:_RANKS].tolist()
+    return [_rank(importance, concept, label) for concept in leading]
 
 
 def _rank(importance: Importance, concept: int, label: int) -> Rank:

@@ -66,12 +66,16 @@ class Rank:
 
 @dataclass(frozen=True)
 class ClassView:
-    """`cases` are by "right acceptance", "wrong rejection" and so on."""
+    """`ranks` lead in detection and `class_ranks` in classification (ConceptSHAP).
+
+    `cases` are by "right acceptance", "wrong rejection" and so on.
+    """
 
     name: str
     is_global: bool
     profile_images: int
     ranks: list[Rank]
+    class_ranks: list[Rank]
     cases: dict[str, Case | None]
 
 
@@ -117,7 +121,7 @@ _TYPES = {
 def abridged(explanation: Explanation) -> Explanation:
     """With only the concepts that a page can mention, and the same sentence."""
     kept = {*explanation.leading, *explanation.important, *explanation.blamed[:10]}
-    kept |= set(explanation.credited[:SHARES])
+    kept |= {*explanation.characteristic, *explanation.credited[:SHARES]}
     tables: dict[str, Any] = {
         name: {k: v for k, v in getattr(explanation, name).items() if k in kept}
         for name in ("contributions", "strengths", "usual_strengths")

@@ -10,7 +10,8 @@ from oodlens.explain.explanation import Explanation
 from oodlens.report.content import MOST_CONCEPTS, Strip
 from oodlens.report.page import jpeg
 
-_VEIL, _DARKEST = (12, 16, 34), 0.85
+_VEIL, _DARKEST = (12, 16, 34), 0.8
+_RAMP = 0.25, 0.7  # Of the strength: from dark to clear.
 
 
 def strips(
@@ -24,15 +25,15 @@ def strips(
 def veil(explanation: Explanation, concept: int) -> Image.Image:
     """An overlay that is clear where the concept fires and dark elsewhere.
 
-    Clear means the usual strength or more, so a missing concept leaves the whole image dark.
+    It is relative to the usual strength, or the image's if greater, so a missing concept is dark.
     """
     full = max(explanation.strengths[concept], explanation.usual_strengths[concept], 1e-12)
     heat = np.abs(explanation.heat_maps[concept]) / full
-    alpha = Image.fromarray(np.rint(255 * _DARKEST * (1 - heat.clip(0, 1) ** 2)).astype(np.uint8))
-    # Doubling rounds off the browser's bilinear scaling, and the limit bounds the page's size.
-    size = min(2 * alpha.width, 16), min(2 * alpha.height, 16)
-    overlay = Image.new("RGB", size, _VEIL)
-    overlay.putalpha(alpha.resize(size, Image.Resampling.BICUBIC))
+    # Enough for the browser to scale smoothly, and small enough for hundreds on a page.
+    smooth = Image.fromarray(heat.astype(np.float32)).resize((20, 20), Image.Resampling.BICUBIC)
+    darkness = np.interp(np.asarray(smooth), _RAMP, (_DARKEST, 0))
+    overlay = Image.new("RGB", smooth.size, _VEIL)
+    overlay.putalpha(Image.fromarray(np.rint(255 * darkness).astype(np.uint8)))
     return overlay
 
 

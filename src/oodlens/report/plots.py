@@ -77,15 +77,15 @@ def profile_bars(bars: Sequence[Bar], rejected: bool = False) -> Markup:
     return _macros().profile(bars, top, rejected)
 
 
-def signed_bars(rows: Sequence[tuple[str, float]], scale: float) -> Markup:
-    """Labelled values to the left and right of zero. `scale` sets their digits."""
+def signed_bars(rows: Sequence[tuple[str, float]], scale: float, muted: int = 0) -> Markup:
+    """Labelled values either side of zero. `scale` sets the digits; the last `muted` are grey."""
     values = [0.0, *(value for _, value in rows)]
     span = _span(values, 0)
     placed = [
         (label, value, _place(min(value, 0), span), 100 * abs(value) / (span[1] - span[0]))
         for label, value in rows
     ]
-    return _macros().signed(placed, _place(0.0, span), scale)
+    return _macros().signed(placed, _place(0.0, span), scale, muted)
 
 
 def gauge(score: float, threshold: float, typical: float, scale: float) -> Markup:
@@ -114,7 +114,7 @@ def _points(xs: NDArray[np.float64], ys: NDArray[np.float64]) -> str:
 
 
 def _ticks(span: tuple[float, float], whole: bool = False) -> list[tuple[float, str]]:
-    values = MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
+    values = MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
     ticks = np.asarray(values.tick_values(*span))
     step = float(ticks[1] - ticks[0]) if len(ticks) > 1 else 1.0
     inside = (tick for tick in ticks if span[0] <= tick <= span[1])

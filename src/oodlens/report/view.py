@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from PIL import Image
 
 from oodlens.align.names import Name
-from oodlens.explain.explanation import Explanation, concept_title
+from oodlens.explain.explanation import LEADING, Explanation, concept_title
 from oodlens.report import plots
 from oodlens.report.content import SHARES, Case, Strip
 from oodlens.report.page import embed, fixed
@@ -73,9 +73,11 @@ class View:
         return Markup().join(self.link(titles[p]) if p in titles else p for p in parts)
 
     def profile(self, explanation: Explanation) -> Markup:
+        """The important concepts, and the class's own: a global ranking may hold none of those."""
+        concepts = dict.fromkeys([*explanation.important, *explanation.characteristic[:LEADING]])
         bars = [
             plots.Bar(self.link(k), explanation.strengths[k], explanation.usual_strengths[k])
-            for k in explanation.important
+            for k in concepts
         ]
         return plots.profile_bars(bars, explanation.verdict == "OOD")
 
@@ -89,8 +91,8 @@ class View:
         ]
         others = explanation.score - explanation.typical_score - explanation.residual
         others -= sum(shares[concept] for concept in largest)
-        rows += [("other concepts", others), ("residual", explanation.residual)]
-        return plots.signed_bars(rows, self.scale)
+        rows += [("all others", others), ("residual", explanation.residual)]
+        return plots.signed_bars(rows, self.scale, muted=2)
 
     def gauge(self, explanation: Explanation) -> Markup:
         values = explanation.score, explanation.threshold, explanation.typical_score
