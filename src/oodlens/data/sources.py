@@ -54,6 +54,11 @@ def open_sets(
     return ImageSets(inside.name, inside, auxiliary, tests)
 
 
+def open_labelled(source: Source, root: Path | None = None) -> ImageSet:
+    """ID images, with their classes where the source has any."""
+    return _open(source, "ID", root, labelled=True)
+
+
 def open_ood(sources: Sequence[Source], root: Path | None = None) -> tuple[ImageSet, ...]:
     """Unlabelled test sets with distinct names, none of them "id"."""
     if not isinstance(sources, Sequence) or isinstance(sources, str):

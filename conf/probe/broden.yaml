@@ -1,0 +1,2 @@
+# Broden's layout in probe.root: index.csv, label.csv and images/.
+name: broden

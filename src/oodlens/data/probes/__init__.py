@@ -1,0 +1,1 @@
+"""Probe sets: images with a pixel mask for each label. One file per layout."""
