@@ -1,17 +1,12 @@
 # The paper's Fig. 6: Energy over λ_sep, at λ_mse = λ_norm = 0.
 #   python train.py -cd sweeps -cn fig6_sep
 defaults:
-  - train
+  - base_sweep
   - _self_
   - override recipe: paper
   - override lambda: separability
 
-report: false
-
 hydra:
-  mode: MULTIRUN
-  sweep:
-    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}-fig6_sep
   sweeper:
     params:
       lambda.sep: 0,10,25,50,75

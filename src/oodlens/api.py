@@ -135,6 +135,8 @@ def train(
     sets = open_sets(id, aux, ood)
     with workspace(Path(output), "train", config) as place:
         stored = training.train(sets, backbone, choice, settings, place)
+    if not place.leader:  # Only the first rank has a run to go on with.
+        raise SystemExit(0)
     return Run(stored) if stored else load(output, model=model, detector=choice.instance)
 
 

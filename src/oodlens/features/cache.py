@@ -101,14 +101,13 @@ class _Entry:
                     receipt.unlink()
                 with (self.folder / MAPS).open("ab") as file:
                     file.truncate(self.row_bytes * len(self.images))
-        done = len(self.images) - self.missing_bytes() // self.row_bytes
+        pending = self._pending()
+        done = len(self.images) - sum(len(self._rows(start)) for start in pending)
         with progress(f"Extracting {self.images.name}", len(self.images), done) as advance:
             # First take the chunks that nobody is working on, then wait for the others.
-            extracted = sum(
-                self._fill_chunk(start, timeout, advance)
-                for timeout in (0, -1)
-                for start in self._pending()
-            )
+            counts = {start: self._fill_chunk(start, 0, advance) for start in pending}
+            waited = [self._fill_chunk(s, -1, advance) for s, n in counts.items() if n is None]
+        extracted = sum(count or 0 for count in (*counts.values(), *waited))
         with FileLock(self.folder / "entry.lock"):
             receipts = [read_json(self._receipt(start)) for start in self.starts]
             manifest = {
@@ -120,9 +119,11 @@ class _Entry:
             write_json(self.folder / MANIFEST, manifest)
         log.info("Ran the backbone on %d images of %s.", extracted, self.images.name)
 
-    def _fill_chunk(self, start: int, timeout: int, advance: Callable[[int], None]) -> int:
+    def _fill_chunk(self, start: int, timeout: int, advance: Callable[[int], None]) -> int | None:
+        """The number of images that were extracted here. None if the chunk is locked."""
         with suppress(Timeout), FileLock(self.folder / f"{start}.lock", timeout=timeout):
             if self._receipt(start).exists():
+                advance(len(self._rows(start)))
                 return 0
             skipped: dict[int, str] = {}
             # Plain writes, as a full disk would kill a process that writes through a memory map.
@@ -137,7 +138,7 @@ class _Entry:
                 os.fsync(file.fileno())
             write_json(self._receipt(start), skipped)
             return len(self._rows(start)) - len(skipped)
-        return 0
+        return None
 
     def _has_full_size(self) -> bool:
         maps = self.folder / MAPS

@@ -49,7 +49,8 @@ def train(
 ) -> StoredRun | None:
     """Write a run into the workspace. None if it is there already, or on a rank but the first."""
     with diagnosis.collected_warnings() as warnings, torch.random.fork_rng(devices=[]):
-        unfitted, trainer = detector.create(), build_trainer(settings.trainer, place.folder)
+        unfitted = detector.create()
+        trainer = build_trainer(settings.trainer, place.folder, place.sweep is not None)
         backbone = open_backbone(choice)
         diagnosis.check_concept_count(settings, backbone.classifier.layout.channels)
         sets = replace(sets, id=in_model_order(sets.id, backbone, choice.classes is not None))
@@ -67,7 +68,7 @@ def train(
         planned = plan(judge, splits, settings, detector.name)
         diagnosis.check_objective(planned.objective)
         if tracker is not None:
-            trainer.loggers = [*trainer.loggers, tracker.start(labels, planned.lambdas)]
+            tracker.start(trainer, labels, planned.lambdas)
         monitor = ValidationMonitor(len(classes), labels)
         model = learn(planned, settings, trainer, data, monitor, place.folder / CHECKPOINT)
         if model is None:

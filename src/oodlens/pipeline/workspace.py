@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -15,16 +16,21 @@ from oodlens.files import read_json, write_json
 from oodlens.pipeline.folder import CHECKPOINT, JOB, RECORD
 
 _WITHOUT_EFFECT = ("cache_dir", "logger")  # On the results, so they may change on a second try.
+_LOCK = ".lock"
 _RANK_VARIABLES = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
 
 
 @dataclass
 class Workspace:
-    """`job` is the content of job.json. Only the `leader` of a distributed run writes."""
+    """`job` is the content of job.json. Only the `leader` of a distributed run writes.
+
+    `sweep` is the folder of the multirun that the job belongs to.
+    """
 
     folder: Path
     job: dict[str, Any]
     leader: bool = True
+    sweep: Path | None = None
 
     @property
     def config(self) -> dict[str, Any]:
@@ -57,21 +63,27 @@ class Workspace:
 
 @contextmanager
 def workspace(
-    folder: Path, command: str, config: Mapping[str, Any], overrides: tuple[str, ...] = ()
+    folder: Path,
+    command: str,
+    config: Mapping[str, Any],
+    overrides: tuple[str, ...] = (),
+    sweep: Path | None = None,
 ) -> Iterator[Workspace]:
     folder = folder.expanduser().absolute()
     # As JSON will hand it back. A value that JSON lacks, such as .nan, becomes text.
     plain = json.loads(json.dumps(config, default=str), parse_constant=str)
     job = {"command": command, "overrides": list(overrides), "config": plain}
     if any(os.environ.get(name, "0") != "0" for name in _RANK_VARIABLES):
-        yield Workspace(folder, job, leader=False)
+        yield Workspace(folder, job, False, sweep)
         return
     with ExitStack() as stack:
-        place = Workspace(folder, job)
+        place = Workspace(folder, job, True, sweep)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            _check_earlier_job(place)
-            stack.enter_context(FileLock(folder / ".lock", timeout=0))
+            _earlier_job(place)  # A refused folder is left as it is, its lock included.
+            # The wait covers `is_busy`, which holds the lock for an instant.
+            stack.enter_context(FileLock(folder / _LOCK, timeout=0.5))
+            place.job = _earlier_job(place) or job
             place.update(status="running", error=None)
             yield place
             place.update(status="finished")
@@ -83,17 +95,31 @@ def workspace(
             known = _explained(error, folder)
             if place.job.get("status") == "running":
                 with suppress(OSError):
-                    place.update(status="failed", error=str(known) or type(error).__name__)
+                    place.update(status="failed", error=_reason(known))
             if known is error:
                 raise
             raise known from error
 
 
-def _check_earlier_job(place: Workspace) -> None:
-    """Take up an earlier job with the same config. One that produced nothing is overwritten."""
+def is_busy(folder: Path) -> bool:
+    """Whether a command is at work there. The system frees the lock of one that was killed."""
+    if sys.platform == "win32":  # No lock can be tried there without writing.
+        return (folder / _LOCK).exists()
+    import fcntl
+
+    try:
+        with (folder / _LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _earlier_job(place: Workspace) -> dict[str, Any] | None:
+    """The job to take up, if it has the same config. One that produced nothing is overwritten."""
     earlier = read_json(place.folder / JOB) if (place.folder / JOB).exists() else {}
     if not place.started and earlier.get("status") != "finished":
-        return
+        return None
     fix = "Choose another output folder (hydra.run.dir), or delete that one."
     if earlier.get("command") != place.job["command"]:
         held = "a run" if place.started else f"the output of `oodlens {earlier['command']}`"
@@ -105,7 +131,7 @@ def _check_earlier_job(place: Workspace) -> None:
                 f"{place.folder} was made with another config: {key} was {before.get(key)}, "
                 f"and is now {now.get(key)}. {fix}"
             )
-    place.job = earlier
+    return dict(earlier)
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -115,6 +141,12 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         nested = isinstance(value, Mapping)
         flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return flat
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, SystemExit | KeyboardInterrupt):
+        return "It was stopped by a signal."
+    return str(error) if isinstance(error, OodlensError) else f"{type(error).__name__}: {error}"
 
 
 def _explained(error: BaseException, folder: Path) -> BaseException:

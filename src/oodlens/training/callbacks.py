@@ -37,7 +37,7 @@ class ValidationMonitor(Callback):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.history = list(state_dict["history"])
 
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
         for row in self.history:  # A resumed run's loggers start empty.
             self._send(trainer, row)
 

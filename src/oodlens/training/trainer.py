@@ -1,7 +1,6 @@
 """Lightning's Trainer: built, run, and resumed from the last finished epoch."""
 
 import io
-import logging
 import signal
 import warnings
 from collections.abc import Iterator, Mapping
@@ -17,6 +16,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException, SI
 
 from oodlens.errors import OodlensError
 from oodlens.files import write_bytes
+from oodlens.training import ranks
 from oodlens.training.callbacks import ValidationMonitor
 from oodlens.training.datamodule import FeatureDataModule
 from oodlens.training.module import ConceptLearner
@@ -24,7 +24,7 @@ from oodlens.training.module import ConceptLearner
 DEFAULTS = {"max_epochs": 20, "accelerator": "auto", "devices": 1, "num_sanity_val_steps": 0}
 
 
-def build_trainer(options: Mapping[str, Any], folder: Path) -> Trainer:
+def build_trainer(options: Mapping[str, Any], folder: Path, in_sweep: bool = False) -> Trainer:
     """`options` are Lightning's own. The CSV logger and the monitor are added by `fit`."""
     settings: dict[str, Any] = {
         "enable_checkpointing": False,
@@ -47,15 +47,24 @@ def build_trainer(options: Mapping[str, Any], folder: Path) -> Trainer:
     settings["plugins"] = [*(settings.get("plugins") or []), _WholeCheckpoints()]
     try:
         with _quiet():
-            return Trainer(**settings)
+            trainer = Trainer(**settings)
+            if in_sweep and ranks.repeats_command(trainer):  # Each rank would run the whole sweep.
+                trainer = Trainer(**settings | {"strategy": "ddp_spawn"})
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise OodlensError(f"The trainer's settings are wrong: {error}") from error
+    trainer.callbacks.append(ranks.SpawnedLogging())  # type: ignore[attr-defined]
+    return trainer
 
 
 def extract(trainer: Trainer, data: FeatureDataModule) -> None:
     """Fill the cache, on all of the trainer's devices at once."""
-    if trainer.world_size > 1:
-        with _quiet():
+    sets = data.sets
+    # Ranks that stay alive must all take the same path, whatever each finds in the cache.
+    idle = ranks.spawns(trainer) and all(
+        data.cache.holds(each) for each in (sets.id, sets.aux, *sets.ood) if each
+    )
+    if trainer.world_size > 1 and not idle:
+        with _quiet(), ranks.supervised(trainer):
             trainer.predict(_Extraction(data), [0], return_predictions=False)
     data.extract()
 
@@ -72,11 +81,14 @@ def fit(
     trainer.loggers = [*trainer.loggers, CSVLogger(folder, name="", version="")]
     trainer.callbacks += [monitor, _SaveEachEpoch(checkpoint)]  # type: ignore[attr-defined]
     try:
-        with _quiet():
+        with _quiet(), ranks.supervised(trainer):
             resume = checkpoint if checkpoint.exists() else None
             trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
     except SIGTERMException:  # Lightning would exit with status 0, as if the run had finished.
         raise SystemExit(128 + signal.SIGTERM) from None
+    if trainer.received_sigterm:  # Too late for Lightning to act on it.
+        raise SystemExit(128 + signal.SIGTERM)
+    ranks.disband(trainer)
     if not trainer.is_global_zero or not checkpoint.exists():
         return
     (folder / "hparams.yaml").unlink(missing_ok=True)
@@ -117,8 +129,7 @@ class _WholeCheckpoints(TorchCheckpointIO):
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Lightning's notices and advice concern choices that were made here on purpose."""
-    for name in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
+    ranks.silence_lightning()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"(pytorch_lightning|lightning_fabric)\.")
         yield
