@@ -11,7 +11,7 @@ from oodlens.report.content import MOST_CONCEPTS, Strip
 from oodlens.report.page import jpeg
 
 _VEIL, _DARKEST = (12, 16, 34), 0.8
-_RAMP = 0.25, 0.7  # Of the strength: from dark to clear.
+_RAMP = 0.3, 0.75  # Of the strength: from dark to clear.
 
 
 def strips(
