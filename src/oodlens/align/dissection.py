@@ -105,15 +105,16 @@ def count(
     """The counts over these rows, and each direction's strongest rows."""
     shape = survey.network.preprocessing.shape
     counts = Counts(len(directions), len(survey.ontology.labels), shape)
-    peaks = np.empty((0, len(directions)), np.float32)
-    strongest = np.empty(peaks.shape, np.int64)
+    peaks: NDArray[np.float32] = np.empty((0, len(directions)), np.float32)
+    strongest: NDArray[np.int64] = np.empty(peaks.shape, np.int64)
     for part, batch in grids(survey, directions, rows):
         for row, grid in zip(part, batch, strict=True):
             counts.add(margins(grid, thresholds), *survey.labelled(row))
         peaks = np.concatenate([peaks, batch.max((1, 2))])
         strongest = np.concatenate([strongest, np.tile(np.array(part)[:, None], len(directions))])
         order = np.argsort(-peaks, 0, kind="stable")[:EXAMPLES]
-        peaks, strongest = (np.take_along_axis(each, order, 0) for each in (peaks, strongest))
+        peaks = np.take_along_axis(peaks, order, 0)
+        strongest = np.take_along_axis(strongest, order, 0)
     return counts, strongest
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
-from oodlens.align.counting import unpack
+from oodlens.align.counting import Floats, unpack
 from oodlens.align.directions import NET2VEC, Directions
 from oodlens.align.dissection import count, thresholds_of
 from oodlens.align.survey import Survey
@@ -18,6 +19,7 @@ from oodlens.matmul import linear
 HELD_OUT = 0.2
 _PENALTY = 0.02
 _STEPS = 20
+_SHARES = (0.5, 1, 2)  # Of patches that fire, as multiples of the share that a label covers.
 
 
 def net2vec(
@@ -25,24 +27,28 @@ def net2vec(
 ) -> tuple[Directions, list[float | None]]:
     """The vectors, and each one's IoU on held-out images; None if those do not show its label.
 
-    For that IoU a vector fires on as large a share of the training patches as its label covers.
+    For that IoU a vector has the threshold that does best on the training images.
     """
     order = seeded(seed, "net2vec").permutation(len(survey)).tolist()
     size = int(HELD_OUT * len(order))
     held, train = sorted(order[:size]), sorted(order[size:])
     positions = [survey.ontology.labels.index(label) for label in labels]
     vectors, coverage = _fit(survey, layer, train, positions)
-    directions = Directions.of(layer, NET2VEC, vectors, labels)
-    counts, _ = count(survey, directions, held, thresholds_of(survey, directions, train, coverage))
-    ious = counts.measure("iou")[range(len(labels)), positions].tolist()
-    return directions, [
-        x if counts.support[at] else None for x, at in zip(ious, positions, strict=True)
-    ]
+    directions, own = Directions.of(layer, NET2VEC, vectors, labels), np.arange(len(labels))
+
+    def ious(rows: list[int], thresholds: NDArray[np.float32]) -> Floats:
+        counts, _ = count(survey, directions, rows, thresholds)
+        shown = counts.support[positions] > 0
+        return np.where(shown, counts.measure("iou")[own, positions], np.nan)
+
+    tried = np.stack([thresholds_of(survey, directions, train, x * coverage) for x in _SHARES])
+    best = np.argmax([ious(train, thresholds) for thresholds in tried], 0)
+    return directions, [None if np.isnan(x) else float(x) for x in ious(held, tried[best, own])]
 
 
 def _fit(
     survey: Survey, layer: str, rows: Sequence[int], positions: list[int]
-) -> tuple[Tensor, list[float]]:
+) -> tuple[Tensor, Floats]:
     """Logistic regressions in which a label and its background weigh the same."""
     layout = survey.network.layouts[layer]
     sums, areas = torch.zeros(2, layout.channels).double(), torch.zeros(2, len(positions))
@@ -55,7 +61,7 @@ def _fit(
                 f"net2vec: no training image shows '{survey.ontology.labels[at]}'. "
                 "Choose a more frequent label, or use more images."
             )
-    mean, square = (sums / (len(rows) * np.prod(layout.grid))).float()
+    mean, square = (sums / (len(rows) * (layout.patches - layout.prefix))).float()
     scale = (square - mean**2).mean().clamp_min(1e-20).sqrt()
     weight = torch.zeros(len(positions), layout.channels, requires_grad=True)
     bias = torch.zeros(len(positions), requires_grad=True)
@@ -74,7 +80,7 @@ def _fit(
         return total
 
     optimizer.step(loss)
-    return weight.detach().T, (areas[0] / areas.sum(0)).tolist()
+    return weight.detach().T, (areas[0] / areas.sum(0)).double().numpy()
 
 
 def _batches(

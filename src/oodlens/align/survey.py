@@ -92,7 +92,7 @@ class Survey:
     def _load(self, index: int) -> tuple[Image.Image, Labelled]:
         image, preprocessing = self.probe.images.image(index), self.network.preprocessing
         drawn, kinds = self.probe.annotate(self.probe.images.paths[index], image.size)
-        counted = ~self._needs[:, [kind not in kinds for kind in self._kinds]].any(1)
+        counted = self._needs @ np.array([kind not in kinds for kind in self._kinds]) == 0
         unions: dict[int, Any] = {}
         for label, mask in drawn.items():
             picture = Image.fromarray(np.ascontiguousarray(mask).view(np.uint8))

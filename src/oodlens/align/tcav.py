@@ -72,12 +72,12 @@ def tcav(
         as_far = torch.zeros(len(observed))
         for vectors in cav.shuffled(draws, generator):
             as_far += ((vectors @ means).abs() >= observed.abs() * (1 - 1e-9)).sum(0)
-        for at, (target, each) in enumerate(slopes[layer].items()):
+        for at, ((target, of), each) in enumerate(slopes[layer].items()):
             score = float((each.double() @ cav.vector > 0).double().mean())
             constant = len(each) > 1 and bool((each - each[0]).norm() <= 1e-4 * each.norm())
             p = (1 + float(as_far[at])) / (1 + draws)
             figures = len(each), score, float(observed[at]), p, p, constant
-            found.append(Influence(layer, label, *target, *figures))
+            found.append(Influence(layer, label, target, of, *figures))
     corrected = holm(np.array([each.p for each in found])).tolist()
     return [each._replace(p_corrected=p) for each, p in zip(found, corrected, strict=True)]
 

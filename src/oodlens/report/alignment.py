@@ -72,7 +72,7 @@ def print_findings(found: Findings) -> None:
     for each in found.ablations:
         worst = min((e for e in each.effects if e.measure == ACCURACY), key=lambda e: e.change)
         if worst.change < 0:
-            print(f"Without {each.title}: {worst.of} loses most, {worst.change:.2f} in accuracy")
+            print(f"Without {each.title}: {worst.of} loses most accuracy, {-worst.change:.2f}")
         else:
             print(f"Without {each.title}: no class loses accuracy")
 
