@@ -13,7 +13,7 @@ def tiny(cache_dir):
     """Overrides for a run that takes a few seconds. Later ones win."""
     return [
         "backbone=tiny",
-        "data.images_per_class=15",
+        "++data.images_per_class=15",
         "concepts.count=12",
         "trainer.max_epochs=2",
         "recipe.steps_per_epoch=5",
@@ -40,3 +40,7 @@ def error_of(*arguments):
     message = stopped.value.code
     assert isinstance(message, str) and len(message.splitlines()) <= 2, message
     return message
+
+
+def on_folders(root):
+    return ["data=folders", f"data.id={root}/id", f"data.aux={root}/aux", f"data.ood=[{root}/ood]"]

@@ -41,3 +41,11 @@ def tiny_run(tmp_path_factory, cache_dir):
     folder = tmp_path_factory.mktemp("tiny") / "run"
     oodlens("train", *tiny(cache_dir), "report=true", f"hydra.run.dir={folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def folders(tmp_path_factory):
+    """Folders of generated images: id/ with 8 classes, aux/ and ood/. Tests must not change them."""
+    from planted import write_photos
+
+    return write_photos(tmp_path_factory.mktemp("folders"))

@@ -17,17 +17,23 @@ def recover(start: Tensor, scores: Tensor, concepts: Tensor, inverse: Tensor, st
     """Douglas–Rachford steps between {φ ≥ 0} and {φC = v}, ending in the latter.
 
     `start` is [..., d], `scores` [..., m], `concepts` [d, m], and `inverse` [m, d] a left inverse.
+    That inverse projects obliquely, which recovers more but need not converge, so a patch that
+    ends further from {φ ≥ 0} than it began keeps its start.
     """
     measure, correct = concepts.T.contiguous(), inverse.T.contiguous()
     rows = max(1, _BLOCK_VALUES // len(concepts)) if start.is_cpu else start[..., 0].numel()
     blocks = []
-    for x, v in zip(
-        start.flatten(0, -2).split(rows), scores.flatten(0, -2).split(rows), strict=True
-    ):
+    pairs = zip(start.flatten(0, -2).split(rows), scores.flatten(0, -2).split(rows), strict=True)
+    for first, v in pairs:
+        x = first
         for step in range(steps + 1):
             positive = x.relu()
             # The reflection through {φ ≥ 0} is the absolute value.
             probe = x.abs() if step < steps else positive
             x = positive + linear(v - linear(probe, measure), correct)
-        blocks.append(x)
+        blocks.append(x.where(_negative_part(x) <= _negative_part(first), first))
     return torch.cat(blocks).view(start.shape)
+
+
+def _negative_part(patches: Tensor) -> Tensor:
+    return patches.detach().clamp_max(0).norm(dim=1, keepdim=True)

@@ -1,0 +1,3 @@
+_target_: cosine_detector.NearestMean
+name: nearest_mean
+centred: true
