@@ -18,7 +18,7 @@ def recover(start: Tensor, scores: Tensor, concepts: Tensor, inverse: Tensor, st
 
     `start` is [..., d], `scores` [..., m], `concepts` [d, m], and `inverse` [m, d] a left inverse.
     That inverse projects obliquely, which recovers more but need not converge, so a patch that
-    ends further from {φ ≥ 0} than it began keeps its start.
+    ends less sparse than it began, by its L1 norm, keeps its start.
     """
     measure, correct = concepts.T.contiguous(), inverse.T.contiguous()
     rows = max(1, _BLOCK_VALUES // len(concepts)) if start.is_cpu else start[..., 0].numel()
@@ -31,9 +31,9 @@ def recover(start: Tensor, scores: Tensor, concepts: Tensor, inverse: Tensor, st
             # The reflection through {φ ≥ 0} is the absolute value.
             probe = x.abs() if step < steps else positive
             x = positive + linear(v - linear(probe, measure), correct)
-        blocks.append(x.where(_negative_part(x) <= _negative_part(first), first))
+        blocks.append(x.where(_mass(x) <= _mass(first), first))
     return torch.cat(blocks).view(start.shape)
 
 
-def _negative_part(patches: Tensor) -> Tensor:
-    return patches.detach().clamp_max(0).norm(dim=1, keepdim=True)
+def _mass(patches: Tensor) -> Tensor:
+    return patches.detach().abs().sum(1, keepdim=True)
