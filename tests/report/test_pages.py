@@ -144,4 +144,4 @@ def test_the_largest_report_is_under_15_mb(tiny_run, tmp_path):
     write_report_page(tmp_path / "report.html", large, {})
     text = " ".join((tmp_path / "report.html").read_text().split())
     assert (tmp_path / "report.html").stat().st_size < 15e6
-    assert "Of 1,000 classes, the 50" in text and f"Of 1024 concepts, the {MOST_CONCEPTS}" in text
+    assert "Of 1,000 classes, the 50" in text and f"Of 1,024 concepts, the {MOST_CONCEPTS}" in text

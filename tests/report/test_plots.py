@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,11 @@ def test_trust_follows_the_worst_check_on_the_worst_set(agreement, at_random, gr
     }
     checks = trust.checks(metrics)
     assert (trust.overall(checks), checks["agreement"].where) == (grade, "hard")
+
+
+def test_a_blamed_concept_of_usual_strength_is_not_called_missing():
+    level = dict.fromkeys(range(200), 1.0)
+    found = replace(explanation(0), strengths=level, usual_strengths=level)
+    found = replace(found, verdict="OOD", concept_world_verdict="OOD")
+    assert found.missing == [] and found.cause == found.blamed[0]
+    assert f"concept {found.cause} lowers the score most, though at 100%" in found.sentence

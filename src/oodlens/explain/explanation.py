@@ -59,19 +59,19 @@ class Explanation:
     @property
     def missing(self) -> list[int]:
         """Blamed concepts that are weaker than is usual for the class."""
-        return [each for each in self.blamed if self.relative_strength(each) < _WEAK][:LEADING]
+        return [each for each in self.blamed if self.state(each) == "missing"][:LEADING]
 
     @property
     def unusually_strong(self) -> list[int]:
         """What the image has instead: blamed concepts above their usual strength, or else any."""
         excess = {k: v - self.usual_strengths[k] for k, v in self.strengths.items()}
         ranked = [*self.blamed[:10], *sorted(excess, key=excess.__getitem__, reverse=True)]
-        return [k for k in dict.fromkeys(ranked) if self.relative_strength(k) > _STRONG][:LEADING]
+        return [k for k in dict.fromkeys(ranked) if self.state(k) == "strong"][:LEADING]
 
     @property
     def shared(self) -> list[int]:
         """Characteristic concepts of the class that the image shows too."""
-        return [k for k in self.characteristic if self.relative_strength(k) >= _WEAK][:LEADING]
+        return [k for k in self.characteristic if self.state(k) != "missing"][:LEADING]
 
     @property
     def cause(self) -> int | None:
@@ -133,6 +133,11 @@ class Explanation:
     def relative_strength(self, concept: int) -> float:
         return self.strengths[concept] / max(self.usual_strengths[concept], 1e-12)
 
+    def state(self, concept: int) -> str:
+        """Whether the concept is "missing", "usual" or "strong" for the class."""
+        ratio = self.relative_strength(concept)
+        return "missing" if ratio < _WEAK else "strong" if ratio > _STRONG else "usual"
+
     def title(self, concept: int) -> str:
         return concept_title(concept, self.names)
 
@@ -146,14 +151,14 @@ class Explanation:
 
     def _culprits(self) -> list[int]:
         """The most blamed concept that is missing, and that is strong instead, the worse first."""
-        leading = [
-            *self.missing[:1],
-            *(k for k in self.unusually_strong[:1] if k in self.blamed[:10]),
-        ]
+        leading = [k for k in self.missing[:1] + self.unusually_strong[:1] if k in self.blamed[:10]]
         return sorted(leading, key=self.contributions.__getitem__) or self.blamed[:1]
 
     def _reasons(self) -> str:
         culprits = self._culprits()
+        if culprits and self.state(concept := culprits[0]) == "usual":
+            strength = f"{self._percent(concept)} of its usual strength"
+            return f"{self.title(concept)} lowers the score most, though at {strength}"
         first = (self._strength(concept, "is at") for concept in culprits[:1])
         return " and ".join(
             [*first, *(f"{self.title(k)} at {self._percent(k)}" for k in culprits[1:])]

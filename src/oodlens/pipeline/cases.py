@@ -117,6 +117,4 @@ class Casebook:
 def _cause(explanation: Explanation) -> tuple[int | None, str]:
     if (concept := explanation.cause) is None:
         return None, "unexplained"
-    if explanation.verdict == "ID":
-        return concept, "present"
-    return concept, "missing" if explanation.relative_strength(concept) < 1 else "strong"
+    return concept, "present" if explanation.verdict == "ID" else explanation.state(concept)

@@ -39,7 +39,7 @@ class Group:
     """Mistakes with one cause. `classes` and `sets` count its images, the commonest first."""
 
     concept: int | None
-    state: str  # "missing", "strong", "present" or "unexplained".
+    state: str  # That of `Explanation.state`, "present" if accepted, or "unexplained".
     count: int
     classes: dict[str, int]
     sets: dict[str, int]

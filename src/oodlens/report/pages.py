@@ -1,5 +1,6 @@
 """report.html and explanations.html."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -80,9 +81,12 @@ def _warnings(record: Mapping[str, Any]) -> list[str]:
 
 def _curves(history: Sequence[Mapping[str, Any]]) -> dict[str, Markup]:
     epochs = [row["epoch"] for row in history]
-    columns = {title: [row.get(f"val/{key}") for row in history] for key, title in _CURVES.items()}
+    columns = {
+        title: [row.get(f"val/{key}", math.nan) for row in history]
+        for key, title in _CURVES.items()
+    }
     return {
         title: plots.curves(epochs, [plots.Series(title, values, plots.CONCEPT)])
         for title, values in columns.items()
-        if any(value is not None for value in values)
+        if any(map(math.isfinite, values))
     }

@@ -36,10 +36,11 @@ def figure(metrics: Mapping[str, Any], *keys: str) -> Figure:
 def checks(metrics: Mapping[str, Any]) -> dict[str, Check]:
     why = figure(metrics, "why", "recovered")._replace(control=metrics["why"]["moved_at_random"])
     residual, coherency = figure(metrics, "why", "residual"), figure(metrics, "coherency")
+    chance = why.control or 0
     return {
         "agreement": _lowest(metrics, "verdict_agreement", 0.95, 0.8),
         "correlation": _lowest(metrics, "score_correlation", 0.9, 0.5),
-        "why": Check(why, _grade(why.value, max(0.5, 3 * (why.control or 0)), 0.2)),
+        "why": Check(why, _grade(why.value, max(0.5, 3 * chance), max(0.2, chance))),
         "residual": Check(residual, _grade(residual.value and -residual.value, -0.1, -0.5)),
         "coherency": Check(
             coherency, _grade(coherency.value, max(0.5, (coherency.control or 0) + 0.1), 0.3)

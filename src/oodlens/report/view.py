@@ -69,7 +69,7 @@ class View:
         """With its concepts linked."""
         text = explanation.comparison if comparison_only else explanation.sentence
         titles = {self.title(concept): concept for concept in explanation.leading}
-        parts = re.split(f"({'|'.join(map(re.escape, titles))})(?= (?:is )?at )", text)
+        parts = re.split(f"({'|'.join(map(re.escape, titles))})(?= (?:is at|at|lowers) )", text)
         return Markup().join(self.link(titles[p]) if p in titles else p for p in parts)
 
     def profile(self, explanation: Explanation) -> Markup:
