@@ -8,17 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oodlens.errors import OodlensError
-from oodlens.pipeline import folder
+from oodlens.pipeline.folder import JOB
 from oodlens.pipeline.workspace import Workspace, flatten
 
 if TYPE_CHECKING:  # Nothing slow is imported before the login has been checked.
     from oodlens.pipeline.run import StoredRun
     from oodlens.training.trainer import Trainer
 
-_MODEL_FILES = (
-    *(folder.RECORD, folder.MODEL, folder.BACKBONE, folder.METRICS),
-    *(folder.OBSERVATIONS, folder.IMAGES, folder.SCORES),
-)
+_NOT_OF_THE_RUN = (JOB, "wandb")
 
 
 @dataclass(frozen=True)
@@ -82,10 +79,11 @@ class Tracker:
         self.run.log(final_figures(run.metrics) | media)
         if self.where.artifact:
             artifact = wandb.Artifact(f"concepts-{run.record['id']}", "model")
-            for name in _MODEL_FILES:
-                if (run.folder / name).exists():
-                    artifact.add_file(str(run.folder / name))
-            artifact.add_dir(str(run.folder / folder.PATCHES), folder.PATCHES)
+            for path in run.folder.iterdir():
+                if path.name in _NOT_OF_THE_RUN or path.name.startswith("."):
+                    continue
+                add = artifact.add_dir if path.is_dir() else artifact.add_file
+                add(str(path), path.name)
             self.run.log_artifact(artifact)
 
 
