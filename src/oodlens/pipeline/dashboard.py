@@ -47,8 +47,8 @@ def build_dashboard(entity: str, project: str, name: str, ood: Sequence[str]) ->
     def trade_offs(prefix: str) -> list[Any]:
         figure = {each: wr.SummaryMetric(f"{prefix}/{each}") for each in _FINAL}
         figure["coherency"] = wr.SummaryMetric("test/coherency")
-        axes = [*map(wr.Config, _VARIED), *figure.values()]
-        pairs = [
+        axes: list[Any] = [*map(wr.Config, _VARIED), *figure.values()]
+        pairs: list[tuple[Any, Any]] = [
             (wr.Config("lambda_mse"), figure["detection_completeness"]),
             (wr.Config("lambda_sep"), figure["separability"]),
             (wr.Config("lambda_sep"), figure["coherency"]),

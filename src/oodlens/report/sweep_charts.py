@@ -25,6 +25,7 @@ _TRADE_OFFS = (
     ("coherency", "verdict_agreement"),
 )
 _MARKERS, _DASHES = "os^Dv<>P", ("-", "--", ":", "-.")
+_LEAST_SPAN = 0.05  # Of an axis, so that noise in the fourth digit does not look like a trend.
 _STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,  # A set's name may hold dollar signs.
@@ -122,8 +123,8 @@ def _scatter(name: str, settings: Sequence[Setting], ood: str, x: str, y: str) -
         across, up = each.spread(x, ood), each.spread(y, ood)
         if across.mean is None or up.mean is None:
             continue
-        look = _look(detectors.index(each.detector)) | {"ls": ""}
-        look |= {"mfc": "white"} if each.recipe == "paper" else {}
+        look = _look(detectors.index(each.detector))
+        look.update(ls="", mfc="white" if each.recipe == "paper" else look["color"])
         legend[f"{each.detector}, {each.recipe}"] = look
         axes.errorbar(across.mean, up.mean, up.deviation, across.deviation, elinewidth=0.6, **look)
         place = across.mean, up.mean
@@ -143,6 +144,9 @@ def _axes(across: str, up: str) -> Axes:
 def _finish(name: str, title: str, axes: Axes, legend: dict[str, dict[str, Any]]) -> Chart:
     figure = axes.figure
     assert isinstance(figure, Figure)
+    for limits, set_limits in ((axes.get_xlim(), axes.set_xlim), (axes.get_ylim(), axes.set_ylim)):
+        if (room := (_LEAST_SPAN - (limits[1] - limits[0])) / 2) > 0:
+            set_limits((limits[0] - room, limits[1] + room))
     if legend:
         labels = [text.encode(errors="replace").decode()[:40] for text in legend]
         columns = max(1, min(len(labels), 42 // (max(map(len, labels)) + 3)))

@@ -37,7 +37,12 @@ TABLE_1 = {
         (0.992, 0.961, 2.616),
     ],
 }
-_ROWS = [(False, 0, 0), (True, 0.1, 0), (False, 0, 50), (True, 0.1, 50)]
+_ROWS: list[tuple[bool, float, float]] = [
+    (False, 0, 0),
+    (True, 0.1, 0),
+    (False, 0, 50),
+    (True, 0.1, 50),
+]
 
 
 def table_row(run: SweepRun) -> int | None:
@@ -50,4 +55,4 @@ def table_row(run: SweepRun) -> int | None:
 
 def has_published_set_up(run: SweepRun) -> bool:
     data = run.config.get("data.id"), run.config.get("data.aux")
-    return data == ("awa2", "coco") and run.metrics["backbone"] == "inception_v3"
+    return data == ("awa2", "coco") and run.metrics["backbone"].startswith("inception_v3")

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -74,6 +75,7 @@ class SpawnedLogging(Callback):
 def silence_lightning() -> None:
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
+        warnings.filterwarnings("ignore", module=rf"{name}\.")
 
 
 def _stop_children(trainer: Trainer) -> None:

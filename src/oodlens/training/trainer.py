@@ -49,7 +49,8 @@ def build_trainer(options: Mapping[str, Any], folder: Path, in_sweep: bool = Fal
         with _quiet():
             trainer = Trainer(**settings)
             if in_sweep and ranks.repeats_command(trainer):  # Each rank would run the whole sweep.
-                trainer = Trainer(**settings | {"strategy": "ddp_spawn"})
+                settings["strategy"] = "ddp_spawn"
+                trainer = Trainer(**settings)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise OodlensError(f"The trainer's settings are wrong: {error}") from error
     trainer.callbacks.append(ranks.SpawnedLogging())  # type: ignore[attr-defined]
@@ -129,7 +130,6 @@ class _WholeCheckpoints(TorchCheckpointIO):
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Lightning's notices and advice concern choices that were made here on purpose."""
-    ranks.silence_lightning()
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module=r"(pytorch_lightning|lightning_fabric)\.")
+        ranks.silence_lightning()
         yield
