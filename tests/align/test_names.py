@@ -88,6 +88,7 @@ class Colours:
 
 def test_a_word_that_fits_every_concept_names_none():
     patches = [[Image.new("RGB", (8, 8), name)] * 5 for name in ("red", "lime", "blue")]
+    patches[0][0], patches[1][0] = patches[1][0], patches[0][0]  # Strays do not count.
     found = suggest(Colours(), [*patches, []], ["red", "green", "blue", "thing"], 1)
     assert [[match.label for match in own] for own in found] == [["red"], ["green"], ["blue"], []]
     assert found[0][0].score == pytest.approx(2 / 3)

@@ -17,7 +17,7 @@ from oodlens.terminal import progress
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_BATCH = 16
+_BATCH = 8  # Small batches keep a CPU's activations in its cache.
 _WARNINGS = 5
 
 

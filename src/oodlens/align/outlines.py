@@ -7,17 +7,20 @@ from PIL import Image
 from scipy.ndimage import binary_dilation
 
 from oodlens.align.counting import Floats, bilinear
+from oodlens.align.directions import RANDOM
 from oodlens.align.dissection import Dissection, grids, margins
 from oodlens.align.survey import Survey
 
 SIDE = 96
-MOST = 512  # Directions of one set that get pictures, which bounds the page's size.
+# Directions of one set that get pictures, which bounds the page's size.
+MOST, MOST_RANDOM = 512, 24
 _OUTLINE = (255, 221, 0)
 
 
 def outlined_examples(survey: Survey, dissection: Dissection) -> dict[int, bytes]:
     """A JPEG strip for each of the best-matched directions that fires at all."""
-    chosen = np.argsort(-dissection.scores.max(1), kind="stable")[:MOST]
+    most = MOST_RANDOM if dissection.directions.kind == RANDOM else MOST
+    chosen = np.argsort(-dissection.scores.max(1), kind="stable")[:most]
     strongest = dissection.strongest[:, chosen]
     tiles: dict[int, dict[int, Image.Image]] = {}
     for part, batch in grids(survey, dissection.directions, np.unique(strongest).tolist()):

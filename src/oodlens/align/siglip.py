@@ -19,7 +19,7 @@ from oodlens.files import write_bytes
 from oodlens.terminal import progress
 
 _PROMPT = "a photo of {}."
-_BATCH = 16
+_BATCH = 8
 
 
 class Siglip:
@@ -72,33 +72,21 @@ class Siglip:
 def suggest(
     model: Siglip, patches: Sequence[Sequence[Image.Image]], words: Sequence[str], count: int = 3
 ) -> list[list[Match]]:
-    """The best words for each concept, scored by their lead over their mean for all concepts.
+    """The best words for each concept, scored by their lead over their mean for all patches.
 
-    Without that, generic words would win everywhere.
+    Without that, generic words would win everywhere. A concept takes the lead that most of its
+    patches reach, so one striking patch does not name it.
     """
-    sheets = [_sheets(own) for own in patches]
-    shown = [concept for concept, own in enumerate(sheets) if own]
+    if not any(patches):
+        return [[] for _ in patches]
+    cosines = model.pictures([each for own in patches for each in own]) @ model.words(words).T
     found: list[list[Match]] = [[] for _ in patches]
-    if not shown:
-        return found
-    embedded = model.pictures([sheet for own in sheets for sheet in own])
-    means = torch.stack([each.mean(0) for each in embedded.split([len(sheets[c]) for c in shown])])
-    cosines = means @ model.words(words).T
-    scores, best = (cosines - cosines.mean(0)).topk(min(count, len(words)))
-    for concept, own, values in zip(shown, best.tolist(), scores.tolist(), strict=True):
-        found[concept] = [Match(concept, words[at], x) for at, x in zip(own, values, strict=True)]
+    for concept, leads in enumerate((cosines - cosines.mean(0)).split(list(map(len, patches)))):
+        if len(leads):
+            scores, best = leads.median(0).values.topk(min(count, len(words)))
+            pairs = zip(best.tolist(), scores.tolist(), strict=True)
+            found[concept] = [Match(concept, words[at], score) for at, score in pairs]
     return found
-
-
-def _sheets(patches: Sequence[Image.Image]) -> list[Image.Image]:
-    """Four patches to a picture, as a patch is under half as wide as the model's input."""
-    sheets = []
-    for start in range(0, len(patches), 4):
-        side = patches[0].height
-        sheets.append(Image.new("RGB", (2 * side, 2 * side)))
-        for at in range(4):
-            sheets[-1].paste(patches[(start + at) % len(patches)], (at % 2 * side, at // 2 * side))
-    return sheets
 
 
 @torch.no_grad()

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from oodlens.data.imageset import ImageSet, normal_form, shortlist
+from oodlens.data.imageset import ImageSet, shortlist
 from oodlens.data.splits import seeded
 from oodlens.errors import OodlensError
 
@@ -73,15 +74,15 @@ def need_folder(root: Path | None, layout: str) -> Path:
 
 def label_key(name: str) -> str:
     """Equal for spellings that differ in case, spaces or underscores."""
-    return " ".join(normal_form(name).casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def find_label(name: str, labels: Iterable[str], where: str) -> str:
     """The label that `name` spells. `where` says which file or key holds the name."""
-    known = list(labels)
+    known = list(dict.fromkeys(labels))
     spellings = {label_key(label): label for label in known}
     if name in known or label_key(name) in spellings:
         return name if name in known else spellings[label_key(name)]
     close = difflib.get_close_matches(label_key(name), spellings, 1)
     fix = f"Did you mean '{spellings[close[0]]}'?" if close else f"Use {shortlist(known)}."
-    raise OodlensError(f"{where}: the probe set has no label '{name}'. {fix}")
+    raise OodlensError(f"{where}: the probe set has no label {name!r}. {fix}")
