@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 _SMALL = 2**22  # Multiply-adds below which a convolution's set-up costs more than it saves.
+_SMALL_INPUT = 20_480  # PyTorch does not hand smaller inputs to oneDNN.
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -14,7 +15,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     product as a 1×1 convolution goes to oneDNN, which does not. The dilation changes nothing but
     keeps it there on a single thread too.
     """
-    large = x.numel() * len(weight) >= _SMALL
+    large = x.numel() > _SMALL_INPUT and x.numel() * len(weight) >= _SMALL
     if not (large and x.is_cpu and x.dtype == torch.float32 and torch.backends.mkldnn.enabled):
         return F.linear(x, weight, bias)
     row = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)

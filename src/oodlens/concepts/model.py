@@ -10,7 +10,7 @@ from oodlens.concepts.recovery import recover
 from oodlens.matmul import linear, matmul
 
 _RIDGE = 1e-6
-_BLOCK_PATCHES = 1600  # Their hidden units stay in the processor's cache.
+_BLOCK_VALUES = 2**19  # Hidden activations that stay in the processor's cache.
 
 
 class ConceptModel(nn.Module):
@@ -82,7 +82,8 @@ class ConceptModel(nn.Module):
         weight = self.first.weight / self.spread
         bias = self.first.bias - weight @ self.centre
         if averaged:
-            images = max(1, _BLOCK_PATCHES // scores.shape[1] if scores.is_cpu else len(scores))
+            fitting = _BLOCK_VALUES // (scores.shape[1] * len(weight))
+            images = max(1, fitting if scores.is_cpu else len(scores))
             sums = [linear(part, weight, bias).relu().sum(1) for part in scores.split(images)]
             hidden = torch.cat(sums)[:, None] / scores.shape[1]
         else:

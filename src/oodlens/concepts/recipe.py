@@ -8,7 +8,6 @@ from oodlens.errors import OodlensError
 
 SOURCES = ("learned", "random", "pca", "kmeans", "nmf")
 MOST_CONCEPTS = 1024
-HIDDEN_UNITS = 500
 _PAPER_MSE = {"msp": 10.0, "odin": 1e8, "godin": 1e6, "energy": 1.0, "mahalanobis": 0.1}
 
 
@@ -37,6 +36,7 @@ class Lambdas:
 class Recipe:
     name: str
     start: str  # A key of `oodlens.concepts.starts.STARTS`.
+    hidden_units: int
     concept_rate: float
     network_rate: float
     cosine_decay: bool
@@ -59,6 +59,7 @@ RECIPES = {
     "paper": Recipe(
         name="paper",
         start="uniform",
+        hidden_units=500,
         concept_rate=0.01,
         network_rate=0.01,
         cosine_decay=False,
@@ -70,6 +71,7 @@ RECIPES = {
     "balanced": Recipe(
         name="balanced",
         start="kmeans",
+        hidden_units=64,
         concept_rate=0.003,
         network_rate=0.001,
         cosine_decay=True,

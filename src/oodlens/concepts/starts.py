@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from oodlens.concepts.model import ConceptModel
-from oodlens.concepts.recipe import HIDDEN_UNITS, Recipe
+from oodlens.concepts.recipe import Recipe
 from oodlens.concepts.statistics import PatchStatistics
 from oodlens.matmul import linear
 
@@ -64,7 +64,7 @@ def initial_model(
     """The untrained model, on the CPU. C can learn only if `source` is "learned"."""
     learned = source == "learned"
     concepts = STARTS[recipe.start if learned else source](statistics, count)
-    model = ConceptModel(concepts.cpu(), HIDDEN_UNITS)
+    model = ConceptModel(concepts.cpu(), recipe.hidden_units)
     model.directions.requires_grad_(learned)
     if recipe.linear_part:
         unit, patches = model.concepts.detach(), statistics.patch_covariance.cpu()
