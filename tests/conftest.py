@@ -45,7 +45,7 @@ def tiny_run(tmp_path_factory, cache_dir):
 
 @pytest.fixture(scope="session")
 def folders(tmp_path_factory):
-    """Folders of generated images: id/ with 8 classes, aux/ and ood/. Tests must not change them."""
+    """Generated images: id/ with 8 classes, aux/ and ood/. Tests must not change them."""
     from planted import write_photos
 
     return write_photos(tmp_path_factory.mktemp("folders"))

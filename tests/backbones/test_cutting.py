@@ -55,7 +55,7 @@ def test_a_cut_gives_the_models_output_or_is_refused(make, layer, chosen, grid, 
     torch.manual_seed(0)
     model = make()
     if chosen is None:
-        with pytest.raises(OodlensError, match="Layers that work: (layer4, |first)"):
+        with pytest.raises(OodlensError, match=r"Layers that work: (layer4, |first)"):
             cut(model, layer, SMALL)
         return
     classifier = cut(model, layer, SMALL)

@@ -17,18 +17,16 @@ TEST = clustered_maps(60, seed=1)[0] * torch.linspace(0.3, 2, 60)[:, None, None]
 Z, LOGITS = HEAD.embed(TEST), HEAD.logits(TEST)
 HEAD_OF_CLASSES = linear_head(16, 4)
 HEAD_OF_CLASSES.output.weight.copy_(
-    torch.stack([HEAD.embed(TRAIN[LABELS == k]).mean(0) - TRAIN.mean((0, 1)) for k in range(4)])
+    torch.stack([HEAD.embed(TRAIN[k == LABELS]).mean(0) - TRAIN.mean((0, 1)) for k in range(4)])
 )
 HEAD_OF_CLASSES.output.bias.copy_(-HEAD_OF_CLASSES.output.weight @ TRAIN.mean((0, 1)))
 
 # The methods that docs/detectors.md lists, with the options that they cannot do without.
-ADAPTED = {
-    **dict.fromkeys(["ASH", "EnergyBased", "Entropy", "fDBD", "GEN", "GMM", "KLMatching"], {}),
-    **dict.fromkeys(["KNN", "LTS", "Mahalanobis", "MaxLogit", "MaxSoftmax", "NCI", "NNGuide"], {}),
-    **dict.fromkeys(["PNML", "ReAct", "RMD", "SCALE", "SHE", "TemperatureScaling", "VRA"], {}),
-    "DICE": {"p": 0.7},
-    "ViM": {"d": 8},
-}
+PLAIN = (
+    "ASH EnergyBased Entropy fDBD GEN GMM KLMatching KNN LTS Mahalanobis MaxLogit MaxSoftmax NCI "
+    "NNGuide PNML ReAct RMD SCALE SHE TemperatureScaling VRA"
+)
+ADAPTED = {method: {} for method in PLAIN.split()} | {"DICE": {"p": 0.7}, "ViM": {"d": 8}}
 
 
 def judge(name, head=HEAD, **options):
@@ -63,7 +61,7 @@ def test_mahalanobis_ranks_as_pytorch_ood():
 def test_mahalanobis_shrinks_as_scikit_learn(name):
     prepare = torch.nn.functional.normalize if name.endswith("norm") else lambda z: z
     train, test = prepare(HEAD.embed(TRAIN)).numpy(), prepare(Z).numpy()
-    means = np.stack([train[LABELS == label].mean(0) for label in range(4)])
+    means = np.stack([train[label == LABELS].mean(0) for label in range(4)])
     reference = LedoitWolf(assume_centered=True).fit(train - means[LABELS])
     distances = np.min([reference.mahalanobis(test - mean) for mean in means], 0)
     np.testing.assert_allclose(scores(name), -distances, rtol=1e-3)

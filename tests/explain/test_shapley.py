@@ -26,7 +26,7 @@ MAPS = torch.cat([INSIDE, 0.8 * clustered_maps(90, classes=9, seed=1)[0]])
 def worlds(count=8, detector=Energy):
     """A head that knows the classes, and a decoder with a non-linear part."""
     head = linear_head(16, 3)
-    centres = torch.stack([INSIDE[LABELS == label].mean((0, 1)) for label in range(3)])
+    centres = torch.stack([INSIDE[label == LABELS].mean((0, 1)) for label in range(3)])
     head.output.weight.copy_(centres), head.output.bias.copy_(-centres.square().sum(1) / 2)
     model = ConceptModel(torch.randn(16, count), 20).requires_grad_(False)
     model.mean, model.covariance = MAPS.mean((0, 1)), MAPS.mean(1).T.cov()

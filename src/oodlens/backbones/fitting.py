@@ -47,8 +47,8 @@ def fit_head(head: Head, batches: Iterable[Tensor], labels: Tensor) -> None:
     fitted_part(head).requires_grad_(False).zero_grad()
     first = layers[0]
     assert isinstance(first, nn.Linear)
-    first.weight /= scale
-    first.bias -= first.weight @ mean
+    first.weight.div_(scale)
+    first.bias.sub_(first.weight @ mean)
 
 
 def _logistic_regression(layers: list[nn.Module], inputs: Tensor, labels: Tensor) -> None:

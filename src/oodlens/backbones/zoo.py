@@ -1,6 +1,7 @@
 """Models by name, from timm, torchvision, or the two that oodlens assembles itself."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import timm
 import torch
@@ -19,7 +20,7 @@ LIBRARIES = ("timm", "torchvision")
 
 def create_model(library: str, name: str, pretrained: bool, outputs: int | None) -> nn.Module:
     """Without `pretrained`, the weights are random, and the same every time."""
-    options = {} if outputs is None else {"num_classes": outputs}
+    options: dict[str, Any] = {} if outputs is None else {"num_classes": outputs}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         try:

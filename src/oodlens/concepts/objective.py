@@ -104,7 +104,7 @@ class Objective:
         if self.recipe.unit_free:
             squares = terms.reconstruction_error(concept.logits, canonical.logits)
             return {
-                "classification": squares / self.variances.logits,
+                "classification": terms.saturated(squares / self.variances.logits),
                 "mse": terms.saturated(error / self.variances.score),
             }
         targets = torch.where(labels < 0, canonical.logits[:inside].argmax(1), labels)

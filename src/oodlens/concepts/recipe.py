@@ -79,6 +79,6 @@ RECIPES = {
         unit_free=True,
         mixed_share=0.25,
         recovery_steps=20,
-        units={"classification": 3.0, "expl": 0.15, "mse": 10.0, "norm": 10.0, "sep": 0.002},
+        units={"classification": 20.0, "expl": 0.15, "mse": 10.0, "norm": 10.0, "sep": 0.002},
     ),
 }

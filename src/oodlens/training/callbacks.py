@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _LOSSES = ("loss", *(f"loss_{term}" for term in SIGNS))
 _SHOWN = ("loss", "detection_completeness", "verdict_agreement", "separability", "coherency")
+_COLUMNS = (*_SHOWN, "classification_completeness")
 
 
 class ValidationMonitor(Callback):
@@ -78,6 +79,8 @@ class ValidationMonitor(Callback):
 
     def _send(self, trainer: Trainer, row: Mapping[str, Any]) -> None:
         for logger in trainer.loggers:
-            labels = self.labels if isinstance(logger, CSVLogger) else {}
-            logger.log_metrics({**row, **labels}, step=row["epoch"])
+            # The file keeps a column for a figure that is undefined, with an empty cell.
+            blanks = {f"val/{name}": "" for name in _COLUMNS}
+            cells = {**blanks, **row, **self.labels} if isinstance(logger, CSVLogger) else row
+            logger.log_metrics(dict(cells), step=row["epoch"])
             logger.save()
