@@ -3,6 +3,7 @@
 name: null
 library: timm # or torchvision
 _target_: null # a function that returns an nn.Module, in place of a name
+args: {} # its arguments: +backbone.args.NAME=VALUE
 pretrained: true
 weights: null # safetensors, a state dict, or a Lightning checkpoint
 layer: null # by default the last one whose patches all matter

@@ -9,5 +9,6 @@ defaults:
 run: null
 backbone:
   _target_: null
+  args: {}
 detector:
   _target_: null

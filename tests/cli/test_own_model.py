@@ -64,7 +64,7 @@ def assert_scores_by_hand(folder, model, classes):
     [
         ["backbone.library=torchvision", "backbone.name=resnet18"],
         ["backbone.library=torchvision", "backbone.name=resnet18", "backbone.layer=layer3"],
-        ["backbone._target_=my_models.vit", "+backbone.depth=2"],
+        ["backbone._target_=my_models.vit", "+backbone.args.depth=2"],
         ["backbone._target_=my_models.softmax"],
     ],
     ids=["resnet", "earlier cut", "vit", "softmax"],

@@ -14,7 +14,7 @@ from oodlens.concepts.model import ConceptModel, distinct_concepts
 from oodlens.concepts.nearest import nearest_by_cosine, nearest_by_image
 from oodlens.concepts.objective import Batch, Objective, Variances
 from oodlens.concepts.recipe import RECIPES
-from oodlens.concepts.refit import with_best_decoder, without_duplicates
+from oodlens.concepts.refit import with_best_decoder, with_exact_logits, without_duplicates
 from oodlens.concepts.statistics import measure_patches
 from oodlens.concepts.worlds import Worlds
 from oodlens.detectors.energy import Energy
@@ -65,6 +65,17 @@ def test_the_averaged_decoder_equals_decoding_every_patch(tmp_path, steps):
     model.recovery_steps.fill_(steps)
     scores = model.scores(MAPS)
     torch.testing.assert_close(model.decode(scores, True), model.decode(scores).mean(1, True))
+
+
+def test_a_nudge_makes_the_logits_exact_but_never_turns_a_concept_far(tmp_path):
+    judge = fitted_judge(Energy(), linear_head(16, 4), MAPS, LABELS)
+    model, _ = balanced(tmp_path, MAPS, 6)
+    far = model.frozen(range(6))
+    assert with_exact_logits(far, judge, lambda: [MAPS]) is far
+    model.directions.data[:, :4] = judge.head.output.weight.T + 0.015 * torch.randn(16, 4)
+    exact = with_exact_logits(model.frozen(range(6)), judge, lambda: [MAPS])
+    logits = Worlds(judge, exact).concept_world(exact.scores(MAPS)).logits
+    torch.testing.assert_close(logits, judge(MAPS).logits, atol=1e-4, rtol=0)
 
 
 def sparse_maps(count):

@@ -13,18 +13,14 @@ from oodlens.errors import OodlensError
 from oodlens.pipeline.run import StoredRun
 from oodlens.pipeline.storage import load_run
 
-_BACKBONE_KEYS = {
-    *("name", "library", "pretrained", "weights", "layer", "head"),
-    *("classes", "preprocessing", "precision"),
-}
-_DETECTOR_KEYS = {"name", "threshold"}
+_DETECTOR_KEYS = {"name", "threshold", "_target_"}
 
 
 def backbone_choice(backbone: Config) -> BackboneChoice:
     return BackboneChoice(
         name=str(backbone["name"]),
         library=backbone["library"],
-        module=_custom(backbone, _BACKBONE_KEYS),
+        module=_call(backbone["_target_"], backbone["args"]),
         pretrained=backbone["pretrained"],
         weights=path(backbone["weights"]),
         layer=None if backbone["layer"] is None else str(backbone["layer"]),
@@ -35,30 +31,29 @@ def backbone_choice(backbone: Config) -> BackboneChoice:
 
 
 def detector_choice(detector: Config) -> DetectorChoice:
-    instance = _custom(detector, _DETECTOR_KEYS)
-    options = {k: v for k, v in detector.items() if k not in {*_DETECTOR_KEYS, "_target_"}}
+    options = {key: value for key, value in detector.items() if key not in _DETECTOR_KEYS}
+    instance = _call(detector["_target_"], options)
     if instance is None:
-        return DetectorChoice(detector["name"], options)
-    return DetectorChoice(detector["name"] or type(instance).__name__, options, instance)
+        return DetectorChoice(detector.get("name", ""), options)
+    return DetectorChoice(detector.get("name") or type(instance).__name__, options, instance)
 
 
 def open_run(folder: Path, config: Config) -> StoredRun:
     """With the custom model and detector that this command's config names, never the run's."""
-    module = _custom(config["backbone"], _BACKBONE_KEYS)
-    return load_run(folder, module, _custom(config["detector"], _DETECTOR_KEYS))
+    module = _call(config["backbone"]["_target_"], config["backbone"]["args"])
+    return load_run(folder, module, detector_choice(config["detector"]).instance)
 
 
-def _custom(group: Config, own_keys: set[str]) -> Any:
-    """Call the group's `_target_` with the keys that are not oodlens's own."""
-    if not group.get("_target_"):
+def _call(target: str | None, arguments: Config) -> Any:
+    if not target:
         return None
     try:
-        return instantiate({k: v for k, v in group.items() if k not in own_keys}, _convert_="all")
+        return instantiate({"_target_": target, **arguments}, _convert_="all")
     except InstantiationException as error:
         cause = str(error.__cause__ or error).splitlines()[0]
         raise OodlensError(
-            f"Cannot call {group['_target_']}: {cause}. Its module must be in the current folder "
-            "or on PYTHONPATH, and take the config's other keys."
+            f"Cannot call {target}: {cause}. Its module must be in the current folder or on "
+            f"PYTHONPATH, and it must take the arguments {list(arguments)}."
         ) from error
 
 

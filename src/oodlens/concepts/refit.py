@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 import torch
-from torch import Tensor
+import torch.nn.functional as F
+from torch import Tensor, nn
 
+from oodlens.backbones.head import MeanPool
 from oodlens.concepts.model import ConceptModel, distinct_concepts
 from oodlens.concepts.objective import Batch, Objective
 from oodlens.concepts.worlds import Worlds
@@ -15,7 +17,8 @@ from oodlens.detectors.judge import Judge
 
 log = logging.getLogger(__name__)
 
-_FAITHFUL = 0.03  # A score error below which recovery has nothing to add.
+_FAITHFUL = 0.01  # A score error below which there is nothing to gain.
+_LEAST_COSINE = 0.98  # Between a concept and its nudged self.
 _REACHES = (1.0, 1.05, 1.1, 1.15, 1.2, 1.3)
 
 Maps = Callable[[], Iterable[Tensor]]
@@ -46,6 +49,32 @@ def without_duplicates(
 
 
 @torch.no_grad()
+def with_exact_logits(model: ConceptModel, judge: Judge, validation: Maps) -> ConceptModel:
+    """The model itself, or one whose C is nudged to span a linear head's weights, if that is closer.
+
+    The linear part of g then gives the logits exactly. Training comes within its own noise of this.
+    """
+    head = judge.head
+    if not (isinstance(head.trunk, MeanPool) and isinstance(head.output, nn.Linear)):
+        return model
+    assert model.inverse is not None
+    weights, concepts = head.output.weight.T.double(), model.concepts.double()
+    mixture = model.inverse.double() @ weights
+    nudged = F.normalize(concepts + (weights - concepts @ mixture) @ mixture.pinverse(1e-5), dim=0)
+    real = judge.scores(validation())
+    error = _error(_concept_scores(model, judge, validation), real)
+    if error < _FAITHFUL or (nudged * concepts).sum(0).min() < _LEAST_COSINE:
+        return model
+    exact = copy.deepcopy(model)
+    exact.directions.copy_(nudged)
+    exact.inverse = torch.linalg.solve(
+        model.inverse.double() @ nudged, model.inverse.double()
+    ).float()
+    exact.gain.zero_()
+    return exact if _error(_concept_scores(exact, judge, validation), real) < error else model
+
+
+@torch.no_grad()
 def with_best_decoder(
     model: ConceptModel, judge: Judge, steps: int, validation: Maps
 ) -> ConceptModel:
@@ -55,9 +84,8 @@ def with_best_decoder(
     reach, one factor on that correction, is chosen on the validation maps too.
     """
     assert model.inverse is not None
-    worlds, real = Worlds(judge, model), judge.scores(validation())
-    trained = torch.cat([worlds.concept_world(model.scores(maps)).scores for maps in validation()])
-    error = _error(trained, real)
+    real = judge.scores(validation())
+    error = _error(_concept_scores(model, judge, validation), real)
     if error < _FAITHFUL:
         return model
     rows = []
@@ -73,6 +101,11 @@ def with_best_decoder(
     better.recovery_steps.fill_(steps)
     better.reach.fill_(reach)
     return better
+
+
+def _concept_scores(model: ConceptModel, judge: Judge, validation: Maps) -> Tensor:
+    worlds = Worlds(judge, model)
+    return torch.cat([worlds.concept_world(model.scores(maps)).scores for maps in validation()])
 
 
 def _error(concept_scores: Tensor, scores: Tensor) -> float:

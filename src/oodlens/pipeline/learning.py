@@ -13,7 +13,7 @@ from torch import Tensor
 from oodlens.concepts.model import ConceptModel
 from oodlens.concepts.objective import Objective, Variances
 from oodlens.concepts.recipe import RECIPES
-from oodlens.concepts.refit import with_best_decoder, without_duplicates
+from oodlens.concepts.refit import with_best_decoder, with_exact_logits, without_duplicates
 from oodlens.concepts.starts import initial_model
 from oodlens.concepts.statistics import PatchStatistics, measure_patches
 from oodlens.detectors.judge import Judge
@@ -94,14 +94,16 @@ def learn(
 
     batches = map(data.training_batches().__getitem__, itertools.count(steps))
     model = without_duplicates(model.to(device), objective, batches, min(_MOST_REFIT_STEPS, steps))
-    if not objective.recovers:
-        return model
     sets = splits.val.sample(1000), splits.aux_val.sample(1000)
 
     def validation() -> Iterator[Tensor]:
         return (maps for each in sets for maps in each.batches(device))
 
-    return with_best_decoder(model, judge, objective.recipe.recovery_steps, validation)
+    if objective.recipe.linear_part and settings.source == "learned":
+        model = with_exact_logits(model, judge, validation)
+    if objective.recovers:
+        model = with_best_decoder(model, judge, objective.recipe.recovery_steps, validation)
+    return model
 
 
 @torch.no_grad()
