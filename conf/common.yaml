@@ -30,6 +30,6 @@ hydra:
       Options of each group (group=option):
 
       $APP_CONFIG_GROUPS
-      Keys and their defaults (key=value; quote lists and odd paths: 'data.ood=["a b",c]'):
+      Keys and their defaults (key=value; quote a list: 'data.ood=[a,b]'):
 
       $CONFIG

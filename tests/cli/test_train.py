@@ -101,6 +101,12 @@ def test_broken_files_are_counted_and_synthetic_images_stand_in(train, folders, 
     assert (record["data"]["aux"], record["thresholds"]["canonical"]) == ("synthetic", 1.5)
 
 
+def test_paths_with_accents_and_brackets_need_no_inner_quotes(train, folders, tmp_path):
+    root = shutil.copytree(folders, tmp_path / "Zoë's Vögel (2024)")
+    metrics = read(train(*on_folders(root), name="läuft=1"), "metrics.json")
+    assert metrics == read(train(*on_folders(folders)), "metrics.json")
+
+
 def test_evaluate_repeats_the_figures_and_leaves_the_run_alone(train, folders, tmp_path, cache_dir):
     run = train(*on_folders(folders))
     before = {path: path.read_bytes() for path in run.rglob("*.*")}

@@ -3,13 +3,11 @@
 import logging
 import os
 import sys
-from collections.abc import Sequence
 from functools import partial, update_wrapper
 from importlib import import_module
 from pathlib import Path
 
 import hydra
-from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig
@@ -17,6 +15,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from oodlens import __version__
 from oodlens.cli.allocator import keep_freed_memory
+from oodlens.cli.arguments import accept_timm_names, quoted
 from oodlens.cli.config import plain
 from oodlens.cli.multirun import sweep_folder
 from oodlens.errors import OodlensError
@@ -42,7 +41,8 @@ def main(verb: str | None = None) -> None:
     verb = verb or _take_verb()
     sys.path.append(os.getcwd())  # So that a `_target_` finds the user's own modules.
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and the message is ours to word.
-    _accept_timm_names(sys.argv[1:])
+    sys.argv[1:] = map(quoted, sys.argv[1:])
+    accept_timm_names(sys.argv[1:])
     task = update_wrapper(partial(_run_job, verb), _run_job)
     try:
         hydra.main("pkg://oodlens.conf", verb, version_base="1.3")(task)()
@@ -88,17 +88,6 @@ def _take_verb() -> str:
     if "=" not in first and not first.startswith("-"):
         sys.exit(f"Error: unknown command '{first}'. Use one of {', '.join(VERBS)}.")
     return "train"  # Lightning starts the other ranks with what remains of the arguments.
-
-
-def _accept_timm_names(arguments: Sequence[str]) -> None:
-    """Let `backbone=NAME` take any timm model. A YAML file of that name comes first."""
-    for argument in arguments:
-        if argument.startswith("backbone="):
-            for name in argument.removeprefix("backbone=").split(","):
-                if not (
-                    Path(import_module("oodlens.conf").__path__[0]) / f"backbone/{name}.yaml"
-                ).exists():
-                    ConfigStore.instance().store(name, {"name": name}, group="backbone")
 
 
 def _summary(error: Exception) -> str:

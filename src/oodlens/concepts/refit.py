@@ -50,7 +50,7 @@ def without_duplicates(
 
 @torch.no_grad()
 def with_exact_logits(model: ConceptModel, judge: Judge, validation: Maps) -> ConceptModel:
-    """The model itself, or one whose C is nudged to span a linear head's weights, if that is closer.
+    """The model itself, or one with C nudged to span a linear head's weights, if that is closer.
 
     The linear part of g then gives the logits exactly. Training comes within its own noise of this.
     """
