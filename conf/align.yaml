@@ -20,7 +20,7 @@ probe:
 
 quantile: 0.005 # a direction fires on this share of the patches
 measure: iou # or f1, recall
-tau: null # the least score of a match: 0.04, 0.08 or 0.2 by measure, and 0.03 for SigLIP
+tau: null # the least score of a match: 0.04, 0.08 or 0.2 by measure, and 0.05 for SigLIP
 min_support: 3 # images that must show a label before it can match
 
 ontology: null # coco, wordnet, or a CSV file of parent and child

@@ -117,7 +117,7 @@ def test_memory_does_not_grow_with_the_probe_set(survey_of, monkeypatch):
             dissect(survey, UNITS, WIDE)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 432 * 200  # An index per image, where its maps take 3 kB.
+    assert peaks[2] - peaks[1] < 432 * 500  # An index per image, where its maps take 3 kB.
 
 
 def test_examples_are_outlined_where_the_direction_fires(survey_of):

@@ -7,7 +7,7 @@ from oodlens.data.probes.probe import label_key
 from oodlens.errors import OodlensError
 
 _BUILT_IN = Path(__file__).with_name("vocabulary.txt")
-WEAK = 0.03  # Below this lead in cosine, a word is rarely what the patches show.
+WEAK = 0.05  # Below this lead in cosine, a word often does not fit the patches.
 
 
 @dataclass(frozen=True)
