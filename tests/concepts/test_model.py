@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 
 from oodlens.concepts import starts
 from oodlens.concepts.model import ConceptModel, distinct_concepts
-from oodlens.concepts.nearest import nearest_by_cosine, nearest_by_image
+from oodlens.concepts.nearest import nearest_by_image, nearest_patches
 from oodlens.concepts.objective import Batch, Objective, Variances
 from oodlens.concepts.recipe import RECIPES
 from oodlens.concepts.refit import with_best_decoder, with_exact_logits, without_duplicates
@@ -145,15 +145,12 @@ def test_controls_find_planted_parts_and_stay_fixed(tmp_path, source):
 
 def test_streamed_nearest_patches_equal_brute_force(tmp_path):
     features, concepts = stored(tmp_path / "maps", MAPS), F.normalize(torch.randn(16, 3), dim=0)
-    cosines = (F.normalize(MAPS, dim=2) @ concepts).flatten(0, 1)
-    torch.testing.assert_close(
-        nearest_by_cosine(concepts, features, 9).values, cosines.topk(9, 0)[0]
-    )
-    found, best = nearest_by_image(concepts, features, 4, 1), (MAPS[:, 1:] @ concepts).amax(1)
-    assert torch.equal(found.images, best.topk(4, 0).indices)
-    torch.testing.assert_close(
-        (MAPS[found.images, found.patches + 1] * concepts.T).sum(2), found.values
-    )
+    cosines = F.normalize(MAPS, dim=2) @ concepts
+    expected = cosines.flatten(0, 1).topk(9, 0).values
+    torch.testing.assert_close(nearest_patches(concepts, features, 9).values, expected)
+    found = nearest_by_image(concepts, features, 4, 1)
+    assert torch.equal(found.images, cosines[:, 1:].amax(1).topk(4, 0).indices)
+    torch.testing.assert_close(cosines[found.images, found.patches + 1, range(3)], found.values)
 
 
 def test_the_fast_product_equals_torch_with_its_gradients():

@@ -1,4 +1,4 @@
-"""Pictures of each concept: crops around its strongest patches, from different images."""
+"""Pictures of each concept: crops around its nearest patches, from different images."""
 
 import logging
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Patch:
 def concept_patches(
     concepts: Tensor, classifier: SplitClassifier, inside: FeatureSet, outside: FeatureSet
 ) -> list[list[Patch]]:
-    """For each concept of C [d, m], its patches from the strongest down."""
+    """For each concept of C [d, m], its patches from the nearest down."""
     sets, layout = (inside, outside), classifier.layout
     found = [nearest_by_image(concepts, each, PER_CONCEPT, layout.prefix) for each in sets]
     values, images, cells = map(torch.cat, zip(*found, strict=True))

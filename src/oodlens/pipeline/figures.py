@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from oodlens.concepts.model import ConceptModel
-from oodlens.concepts.nearest import nearest_by_cosine
+from oodlens.concepts.nearest import nearest_patches
 from oodlens.concepts.recipe import RECIPES
 from oodlens.concepts.starts import initial_model
 from oodlens.concepts.statistics import PatchStatistics
@@ -34,7 +34,7 @@ def final_figures(
 
 def measure_coherency(model: ConceptModel, train: FeatureSet) -> Estimate:
     # More than K, as a bootstrap sample lacks about a third of the images.
-    nearest = nearest_by_cosine(model.concepts, train, 8 * NEIGHBOURS)
+    nearest = nearest_patches(model.concepts, train, 8 * NEIGHBOURS)
     return evaluate_coherency(nearest.values.double().numpy(), nearest.images.numpy(), len(train))
 
 
