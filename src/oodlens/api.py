@@ -10,6 +10,7 @@ from typing import Any
 from torch import nn
 
 from oodlens.backbones.backbone import BackboneChoice
+from oodlens.backbones.modules import copied
 from oodlens.backbones.preprocessing import Preprocessing
 from oodlens.concepts.recipe import Lambdas
 from oodlens.data.sources import Source, open_images, open_ood, open_sets
@@ -109,12 +110,12 @@ def train(
         raise OodlensError(f"Unknown λ '{min(unknown)}'. Use expl, mse, norm and sep.")
     settings = Settings(
         recipe=recipe,
-        lambdas=Lambdas(**(lambdas or {})),
-        concepts=concepts,
+        lambdas=Lambdas(**{name: _plain(value) for name, value in (lambdas or {}).items()}),
+        concepts=_plain(concepts),
         source=source,
-        threshold=threshold,
+        threshold=_plain(threshold),
         split=tuple(split),
-        seed=seed,
+        seed=_plain(seed),
         cache_dir=None if cache_dir is None else Path(cache_dir),
         report=report,
         trainer=dict(trainer or {}),
@@ -147,4 +148,11 @@ def load(
 
     Their weights and fitted state are taken from the run.
     """
-    return Run(load_run(Path(folder), copy.deepcopy(model), copy.deepcopy(detector)))
+    return Run(
+        load_run(Path(folder), None if model is None else copied(model), copy.deepcopy(detector))
+    )
+
+
+def _plain(number: Any) -> Any:
+    """A NumPy or torch scalar as Python's own."""
+    return number.item() if hasattr(number, "item") else number

@@ -3,6 +3,8 @@ import pytest
 import timm
 import torch
 import torchvision
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from torch import nn
@@ -12,6 +14,7 @@ from oodlens import OodlensError, Preprocessing
 from oodlens.backbones.cutting import cut
 from oodlens.backbones.fitting import blank_head, fit_head
 from oodlens.backbones.folding import folded
+from oodlens.backbones.layout import Layout
 from planted import clustered_maps, linear_head
 
 PIXELS = torch.rand(3, 3, 64, 64, generator=torch.Generator().manual_seed(1))
@@ -68,7 +71,7 @@ def test_a_cut_gives_the_models_output_or_is_refused(make, layer, chosen, grid, 
     assert torch.autograd.grad(logits.sum(), maps)[0].any()
 
 
-@pytest.mark.parametrize("ending", [torch.softmax, torch.log_softmax])
+@pytest.mark.parametrize("ending", [torch.softmax, torch.log_softmax, lambda x, dim: x.sigmoid()])
 def test_softmax_is_not_applied_twice(ending):
     model = Handmade(lambda logits: ending(logits, 1))
     classifier = cut(model, "first", SMALL)
@@ -82,6 +85,33 @@ def test_hidden_logits_and_unknown_layers_are_refused():
         cut(Handmade(lambda logits: (logits * 3).softmax(1)), "first", SMALL)
     with pytest.raises(OodlensError, match="did you mean 'first'"):
         cut(Handmade(), "frist", SMALL)
+
+
+def test_models_that_squeeze_or_keep_results_are_cut():
+    class Squeezing(Handmade):
+        def forward(self, x):
+            self.kept = self.first(x)
+            return self.fc(self.kept.flatten(1).squeeze())
+
+    model = Squeezing()
+    expected = model(SMALL.normalise(PIXELS))
+    classifier = cut(model, None, SMALL)
+    torch.testing.assert_close(classifier.head.logits(classifier.features(PIXELS)), expected)
+
+
+def test_features_are_not_taken_for_logits():
+    with pytest.raises(OodlensError, match="logits alone"):
+        cut(Handmade(lambda logits: (logits.repeat(1, 9), logits)), "first", SMALL)
+    assert (
+        cut(Handmade(lambda logits: (logits, logits * 2)), "first", SMALL).head.output.out_features
+        == 5
+    )
+
+
+@given(st.integers(2, 40), st.integers(2, 40), st.integers(0, 1))
+def test_a_grid_of_tokens_is_found_for_any_proportions(rows, columns, prefix):
+    layout = Layout.infer((rows * columns + prefix, 8), (16 * rows, 16 * columns))
+    assert (layout.grid, layout.prefix) == ((rows, columns), prefix)
 
 
 def test_folding_batch_norm_keeps_the_features():

@@ -13,6 +13,8 @@ from torchvision import transforms
 
 import oodlens as api
 from commands import error_of, on_folders, oodlens, tiny
+from oodlens.backbones.backbone import BackboneChoice, open_model
+from oodlens.data.sources import open_sets
 
 TRANSFORM = transforms.Compose(
     [
@@ -22,7 +24,10 @@ TRANSFORM = transforms.Compose(
         transforms.Normalize([0.4, 0.5, 0.6], [0.2, 0.3, 0.4]),
     ]
 )
-PREPROCESSING = "backbone.preprocessing={size:32,resize:40,mean:[0.4,0.5,0.6],std:[0.2,0.3,0.4]}"
+PREPROCESSING = (
+    "backbone.preprocessing="
+    "{size:32,resize:40,mean:[0.4,0.5,0.6],std:[0.2,0.3,0.4],interpolation:bilinear}"
+)
 FACTORIES = """
 import timm, torch
 
@@ -136,7 +141,7 @@ def test_a_detector_that_keeps_its_state_outside_tensors_is_caught(folders, tmp_
         output=tmp_path,
         preprocessing=TRANSFORM,
         detector=Forgetful(),
-        concepts=4,
+        concepts=torch.tensor(4),
         cache_dir=cache_dir,
         report=False,
         trainer={"max_epochs": 1},
@@ -145,5 +150,40 @@ def test_a_detector_that_keeps_its_state_outside_tensors_is_caught(folders, tmp_
     assert sum(why.contributions.values()) + why.residual == pytest.approx(
         why.score - why.typical_score
     )
+    assert "cannot be opened again" in (tmp_path / "run.json").read_text()
     with pytest.raises(api.OodlensError, match="in tensors"):
         api.load(tmp_path, model=model, detector=Forgetful())
+
+
+def test_numbers_in_a_csv_keep_the_order_of_the_outputs(folders, tmp_path):
+    paths = sorted((folders / "aux").iterdir())[:36]
+    rows = (f"{path},{index % 12}" for index, path in enumerate(paths))
+    (tmp_path / "list.csv").write_text("\n".join(["path,label", *rows]))
+    images = open_sets(tmp_path / "list.csv", None, [folders / "ood"]).id
+    assert images.labels == tuple(index % 12 for index in range(36))
+
+
+def test_a_corrected_class_list_does_not_return_the_old_run(folders, tmp_path, cache_dir):
+    names = sorted(path.name for path in (folders / "id").iterdir())
+    command = "train", *tiny(cache_dir), *on_folders(folders), f"hydra.run.dir={tmp_path}/run"
+    (tmp_path / "classes.txt").write_text("\n".join(names))
+    oodlens(*command, f"backbone.classes={tmp_path}/classes.txt")
+    (tmp_path / "classes.txt").write_text("\n".join(reversed(names)))
+    assert "classes changed" in error_of(*command, f"backbone.classes={tmp_path}/classes.txt")
+
+
+def test_a_headless_architecture_with_arguments_opens_again(folders, tmp_path, cache_dir):
+    model = timm.create_model("test_convnext", num_classes=0, ls_init_value=None)
+    torch.save(model.state_dict(), tmp_path / "weights.pt")
+    oodlens(
+        *("train", *tiny(cache_dir), *on_folders(folders), "backbone.name=test_convnext"),
+        "+backbone.args={num_classes:0,ls_init_value:null}",
+        *(f"backbone.weights={tmp_path}/weights.pt", "backbone.head=fit", PREPROCESSING),
+        f"hydra.run.dir={tmp_path}/run",
+    )
+    assert len(api.load(tmp_path / "run").classes) == 8
+
+
+def test_a_timm_module_brings_its_own_preprocessing():
+    _, preprocessing = open_model(BackboneChoice(module=timm.create_model("test_vit")))
+    assert (preprocessing.shape, preprocessing.mean) == ((160, 160), (0.5, 0.5, 0.5))

@@ -44,6 +44,8 @@ def test_cached_maps_equal_the_backbones(tmp_path, folder):
     [
         {"change": lambda model: model.stage1[0].weight[0, 0, 0, 0].add_(1e-3)},
         {"change": lambda model: model.stage1.__setitem__(1, torch.nn.GELU())},
+        {"change": lambda model: model.register_buffer("shift", torch.ones(1), persistent=False)},
+        {"change": lambda model: setattr(model, "mean", [0.5, 0.4, 0.3])},
         {"layer": "stage3"},
         {"size": 48},
         {"precision": "fast"},

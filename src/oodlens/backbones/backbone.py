@@ -1,5 +1,6 @@
 """The user's choice of classifier, opened and cut."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from oodlens.backbones.split import SplitClassifier
 from oodlens.backbones.weights import load_weights, read_weights, without_prefix
 from oodlens.errors import OodlensError
 
+log = logging.getLogger(__name__)
+
 HEADS = ("fit", "keep", "maxpool")
 CUSTOM = "custom"
 
@@ -25,6 +28,7 @@ class BackboneChoice:
     name: str = "resnet18.a1_in1k"
     library: str = "timm"
     module: nn.Module | None = None
+    args: Mapping[str, Any] = field(default_factory=dict)
     pretrained: bool = True
     weights: Path | None = None
     layer: str | None = None
@@ -40,6 +44,7 @@ class Backbone:
     classifier: SplitClassifier
     name: str
     library: str
+    args: dict[str, Any]
     public: bool
     head: str
     outputs: int
@@ -50,6 +55,7 @@ class Backbone:
         return {
             "name": self.name,
             "library": self.library,
+            "args": self.args,
             "public": self.public,
             "sha256": self.classifier.weights_hash,
             "layer": self.classifier.layer,
@@ -83,31 +89,45 @@ def open_backbone(choice: BackboneChoice) -> Backbone:
     library = choice.library if choice.module is None else CUSTOM
     name = choice.name if choice.module is None else type(choice.module).__name__
     names = None if classes is None else tuple(classes)
-    return Backbone(classifier, name, library, public, head, outputs, names)
+    if head == "keep" and isinstance(classifier.head.output, nn.Identity):
+        log.warning(
+            "The model's output is not that of a linear layer, so detectors that read an embedding "
+            "get the output itself. If it is rescaled, fold that into the last linear layer."
+        )
+    return Backbone(classifier, name, library, dict(choice.args), public, head, outputs, names)
 
 
 def open_model(choice: BackboneChoice) -> tuple[nn.Module, Preprocessing]:
     """The whole model with its weights, and its preprocessing."""
     weights = None if choice.weights is None else read_weights(choice.weights)
-    if choice.module is not None:
-        model, usual = choice.module, Preprocessing(224, 256)
+    model, library, name = choice.module, choice.library, choice.name
+    if model is not None:
+        library = name = CUSTOM
+    elif weights is None:
+        model = zoo.create_model(library, name, choice.pretrained, None, choice.args)
     else:
-        pretrained = choice.pretrained and weights is None
-        model = zoo.create_model(choice.library, choice.name, pretrained, None)
-        usual = zoo.usual_preprocessing(choice.library, choice.name, model)
-        if weights is not None and (outputs := _outputs(weights, model)) is not None:
-            model = zoo.create_model(choice.library, choice.name, False, outputs)
+        model = model_for(weights, library, name, choice.args)
+        if hasattr(model, "transform_input") and "transform_input" not in choice.args:
+            log.warning(
+                "If these weights were fine-tuned from torchvision's, the model rescales its "
+                "input: add +backbone.args.transform_input=true."
+            )
     if weights is not None:
         load_weights(model, weights, choice.weights)
+    usual = zoo.usual_preprocessing(library, name, model)
     given = {key: value for key, value in choice.preprocessing.items() if value is not None}
     if "size" in given:
         given.setdefault("resize", None)
     return model, replace(usual, **given)
 
 
-def _outputs(weights: Mapping[str, Tensor], model: nn.Module) -> int | None:
-    """The number of classes in the weights, where it differs from the model's."""
-    weights = without_prefix(weights, model)
-    name, last = list(model.named_parameters())[-1]
-    found = weights.get(name)
-    return None if found is None or len(found) == len(last) else len(found)
+def model_for(
+    weights: Mapping[str, Tensor], library: str, name: str, args: Mapping[str, Any]
+) -> nn.Module:
+    """The named architecture, with as many outputs as the weights have. They are not loaded."""
+    model = zoo.create_model(library, name, False, None, args)
+    key, last = list(model.named_parameters())[-1]
+    found = without_prefix(weights, model).get(key)
+    if found is None or len(found) == len(last):
+        return model
+    return zoo.create_model(library, name, False, len(found), args)

@@ -1,8 +1,6 @@
 """Cut a classifier at a layer, and prove that nothing passes around the cut."""
 
-import copy
 import difflib
-import logging
 from collections import Counter
 from collections.abc import Iterator
 
@@ -12,12 +10,11 @@ from torch import Tensor, nn
 
 from oodlens.backbones.head import Head, MeanPool, Tail
 from oodlens.backbones.layout import Layout
+from oodlens.backbones.modules import copied
 from oodlens.backbones.preprocessing import Preprocessing
 from oodlens.backbones.split import SplitClassifier
 from oodlens.backbones.tracing import Placeholder, input_of, main_tensor, record, skippable
 from oodlens.errors import OodlensError
-
-log = logging.getLogger(__name__)
 
 _LISTED = 8
 
@@ -44,24 +41,34 @@ class Cutter:
                 f"The model is a {type(model).__name__}. Give a plain torch.nn.Module, "
                 "neither scripted nor exported."
             )
-        self.model = copy.deepcopy(model).cpu().float().eval().requires_grad_(False)
+        self.model = copied(model).cpu().float().eval().requires_grad_(False)
         self.preprocessing = preprocessing
         self.pixels = _test_pattern(preprocessing.shape) if pixels is None else pixels
         self.inputs = preprocessing.normalise(self.pixels).contiguous()
         self.model.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         try:
-            self.calls, self.result = record(self.model, self.inputs)
+            self.calls, output = record(self.model, self.inputs)
         except (RuntimeError, AssertionError, ValueError, TypeError) as error:
             raise OodlensError(
                 f"The model fails on RGB images of {preprocessing.shape} pixels "
                 f"({str(error).splitlines()[0]}). Check the preprocessing's size."
             ) from error
+        self.result = main_tensor(output)
         if not isinstance(self.result, Tensor) or self.result.shape[:-1] != (len(self.inputs),):
             raise OodlensError("The model must return one row of class scores per image.")
         if not self.result.isfinite().all():
             raise OodlensError("The model's output is not finite. Check its weights.")
         self.counts = Counter(call.name for call in self.calls)
         self.end, self.logits = self._last_linear()
+        if (
+            isinstance(output, tuple | list)
+            and len(output) > 1
+            and self.end not in self._linears()[-1:]
+        ):
+            raise OodlensError(
+                f"The model returns {len(output)} values, and the first is not its last linear "
+                "layer's. Wrap it in a module that returns the logits alone."
+            )
         self.channels_last = self._try_channels_last()
 
     def cut(self, layer: str | None) -> SplitClassifier:
@@ -134,25 +141,26 @@ class Cutter:
             head.trunk = MeanPool()
         return classifier
 
+    def _linears(self) -> list[str]:
+        """The linear layers that run once, in their order."""
+        once = (call.name for call in self.calls if self.counts[call.name] == 1)
+        return [name for name in once if isinstance(self.model.get_submodule(name), nn.Linear)]
+
     def _last_linear(self) -> tuple[str | None, Tensor]:
-        """The layer that gives the logits, and the logits: a final softmax is taken off."""
-        for call in reversed(self.calls):
-            module = self.model.get_submodule(call.name)
-            if not isinstance(module, nn.Linear) or self.counts[call.name] > 1:
-                continue
+        """The layer that gives the logits, and the logits: a softmax or sigmoid is taken off."""
+        for name in reversed(self._linears()):
+            module = self.model.get_submodule(name)
             if module.out_features == self.result.shape[1]:
-                logits = module(input_of(self.model, call.name, self.inputs))
-                endings = logits, logits.softmax(-1), logits.log_softmax(-1)
+                logits = module(input_of(self.model, name, self.inputs))
+                endings = logits, logits.softmax(-1), logits.log_softmax(-1), logits.sigmoid()
                 if any(_same(ending, self.result) for ending in endings):
-                    return call.name, logits
+                    return name, logits
         totals = self.result.sum(1), self.result.exp().sum(1)
         if any(_same(total, torch.ones_like(total)) for total in totals):
             raise OodlensError(
                 "The model ends in a softmax that does not directly follow a linear layer, so its "
                 "logits cannot be found. Give the model without that softmax."
             )
-        if any(isinstance(module, nn.Linear) for module in self.model.modules()):
-            log.info("The model does not end in a linear layer: its output serves as embedding.")
         return None, self.result
 
     def _try_channels_last(self) -> bool:

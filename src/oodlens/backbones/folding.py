@@ -1,12 +1,12 @@
 """Fold batch normalisation into the convolutions before it."""
 
-import copy
 from collections import Counter
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from oodlens.backbones.modules import copied
 from oodlens.backbones.split import SplitClassifier
 from oodlens.backbones.tracing import record
 
@@ -14,7 +14,7 @@ from oodlens.backbones.tracing import record
 @torch.no_grad()
 def folded(classifier: SplitClassifier, pixels: Tensor) -> SplitClassifier:
     """A faster copy for extraction, or the classifier itself if folding changes its features."""
-    faster = copy.deepcopy(classifier)
+    faster = copied(classifier)
     model = faster.model
     calls, _ = record(model, faster.inputs(pixels))
     counts = Counter(call.name for call in calls)

@@ -70,4 +70,4 @@ class Tail(nn.Module):
         value = value if self.channels_last else value.contiguous()
         blank = value.new_zeros(()).expand(len(value), 3, *self.image)
         with injected(self.model, self.skipped, self.layer, value):
-            return input_of(self.model, self.end, blank).flatten(1)
+            return input_of(self.model, self.end, blank).reshape(len(value), -1)

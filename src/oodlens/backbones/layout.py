@@ -21,8 +21,8 @@ class Layout:
         if len(shape) == 1:
             return cls(shape, False, (1, 1), 0)
         if len(shape) == 2:
-            rows = max(1, math.isqrt(int(shape[0] * aspect)))
-            columns = max(1, math.isqrt(int(shape[0] / aspect)))
+            rows = max(1, math.isqrt(shape[0] * image[0] // image[1]))
+            columns = max(1, rows * image[1] // image[0])
             return cls(shape, False, (rows, columns), shape[0] - rows * columns)
         first, second, third = shape
         # Swin and its kin keep channels last: the grid is the pair with the image's proportions.

@@ -1,8 +1,5 @@
 """A frozen classifier, cut at one layer: f = h ∘ φ."""
 
-import hashlib
-import inspect
-from contextlib import suppress
 from functools import cached_property
 
 import torch
@@ -10,6 +7,7 @@ from torch import Tensor, nn
 
 from oodlens.backbones.head import Head
 from oodlens.backbones.layout import Layout
+from oodlens.backbones.modules import behaviour_hash, tensors_hash
 from oodlens.backbones.preprocessing import Preprocessing
 from oodlens.backbones.tracing import output_of
 
@@ -45,20 +43,8 @@ class SplitClassifier(nn.Module):
 
     @cached_property
     def weights_hash(self) -> str:
-        digest = hashlib.sha256()
-        for name, tensor in sorted(self.model.state_dict().items()):
-            digest.update(f"{name}{tuple(tensor.shape)}".encode())
-            digest.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
-        return digest.hexdigest()
+        return tensors_hash(self.model.state_dict().items())
 
     @cached_property
     def code_hash(self) -> str:
-        """Covers what weights do not: the structure, plain settings and each `forward`."""
-        parts = set()
-        for name, module in self.model.named_modules():
-            plain = {k: v for k, v in vars(module).items() if isinstance(v, int | float | str)}
-            parts.add(f"{name}:{type(module).__name__}:{module.extra_repr()}:{plain}")
-        for kind in {type(module) for module in self.model.modules()}:
-            with suppress(OSError, TypeError):  # Code typed at a prompt has no source.
-                parts.add(inspect.getsource(kind.forward))
-        return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()
+        return behaviour_hash(self.model)

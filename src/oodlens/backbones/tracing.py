@@ -47,7 +47,7 @@ class _Reached(BaseException):  # Passes through a model's own `except Exception
         self.value = value
 
 
-def record(model: nn.Module, inputs: Tensor) -> tuple[list[Call], Tensor]:
+def record(model: nn.Module, inputs: Tensor) -> tuple[list[Call], Any]:
     """The submodules' calls, in the order in which they finish, and the model's output."""
     seen: list[tuple[str, Any, dict[int, int], str | None]] = []
     makers: dict[int, str] = {}
@@ -64,7 +64,7 @@ def record(model: nn.Module, inputs: Tensor) -> tuple[list[Call], Tensor]:
     with ExitStack() as hooks, torch.no_grad():
         for name, module in list(model.named_modules())[1:]:
             hooks.enter_context(module.register_forward_hook(partial(note, name)))
-        result = main_tensor(model(inputs))
+        result = model(inputs)
     calls = [
         Call(name, tree_map_only(Tensor, partial(placeholder, versions), output), source)
         for name, output, versions, source in seen

@@ -18,9 +18,15 @@ GOOGLE_VIT = "google/vit-base-patch16-224"
 LIBRARIES = ("timm", "torchvision")
 
 
-def create_model(library: str, name: str, pretrained: bool, outputs: int | None) -> nn.Module:
+def create_model(
+    library: str,
+    name: str,
+    pretrained: bool,
+    outputs: int | None,
+    args: Mapping[str, Any] | None = None,
+) -> nn.Module:
     """Without `pretrained`, the weights are random, and the same every time."""
-    options: dict[str, Any] = {} if outputs is None else {"num_classes": outputs}
+    options = dict(args or {}) | ({} if outputs is None else {"num_classes": outputs})
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         try:
@@ -37,6 +43,8 @@ def create_model(library: str, name: str, pretrained: bool, outputs: int | None)
                 return torchvision.models.get_model(name, weights=weights, **options)
             if library == "timm" and (timm.is_model(name) or name.startswith("hf-hub:")):
                 return timm.create_model(name, pretrained=pretrained, **options)
+        except TypeError as error:
+            raise OodlensError(f"backbone.args do not suit '{name}': {error}.") from error
         except (OSError, RuntimeError) as error:
             raise OodlensError(
                 f"Cannot get the model '{name}' ({str(error).splitlines()[0][:120]}). "
@@ -58,6 +66,8 @@ def usual_preprocessing(library: str, name: str, model: nn.Module) -> Preprocess
         # The first weights keep the classic 256 and 224 pixels that fine-tuning recipes copy.
         first = next(iter(torchvision.models.get_model_weights(name)))
         return Preprocessing.from_transform(first.transforms())
+    if not hasattr(model, "pretrained_cfg"):  # Not from timm: ImageNet's custom.
+        return Preprocessing(224, 256)
     config = timm.data.resolve_model_data_config(model)
     return Preprocessing.from_transform(timm.data.create_transform(**config))
 

@@ -16,7 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 from oodlens import __version__
 from oodlens.cli.allocator import keep_freed_memory
 from oodlens.cli.arguments import accept_timm_names, quoted
-from oodlens.cli.config import plain
+from oodlens.cli.config import check_groups, plain
 from oodlens.cli.multirun import sweep_folder
 from oodlens.errors import OodlensError
 from oodlens.pipeline.workspace import workspace
@@ -65,6 +65,7 @@ def _run_job(verb: str, config: DictConfig) -> None:
         with workspace(folder, verb, values, tuple(settings.overrides.task), sweep) as place:
             if not place.leader:
                 logging.getLogger("oodlens").setLevel(logging.ERROR)
+            check_groups(values)
             import_module(f"oodlens.cli.{verb}").main(values, place)
     except Exception as error:
         if sweep is not None:  # The sweep goes on, and ends with the first error.

@@ -21,6 +21,7 @@ def backbone_choice(backbone: Config) -> BackboneChoice:
         name=str(backbone["name"]),
         library=backbone["library"],
         module=_call(backbone["_target_"], backbone["args"]),
+        args=backbone["args"],
         pretrained=backbone["pretrained"],
         weights=path(backbone["weights"]),
         layer=None if backbone["layer"] is None else str(backbone["layer"]),

@@ -46,7 +46,12 @@ def read_csv(table: Path, labelled: bool) -> ImageSet:
         if "split" in used and split is None:
             raise OodlensError(f"{where}: unknown split '{row['split']}'. Use train, val or test.")
         entries.append(Entry(_find_file(table, row), label, split))
-    return file_set(table.stem, entries)
+    images = file_set(table.stem, entries)
+    if images.classes and all(name.isdecimal() for name in images.classes):
+        return images.with_classes(
+            sorted(images.classes, key=int)
+        )  # They number a model's outputs.
+    return images
 
 
 def _find_file(table: Path, row: Row) -> str:

@@ -1,6 +1,6 @@
 """Head and detector together: what both worlds run on their feature maps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import torch
@@ -98,3 +98,15 @@ def fit_judge(head: Head, detector: Detector, train: FeatureSet, device: torch.d
     samples = (train.sample(4, seed) for seed in range(2))
     example = torch.stack([each.take(range(len(each))).mean(0) for each in samples])
     return Judge(head, detector.to(device), example.to(device))
+
+
+def restored_judge(
+    head: Head, detector: Detector, state: Mapping[str, Tensor], maps: Tensor, scores: Tensor
+) -> Judge | None:
+    """An unfitted detector with a stored state. None unless it gives the example maps' scores."""
+    try:
+        detector.to(maps.device).restore(state, head)
+        judge = Judge(head, detector, maps)
+    except (AttributeError, RuntimeError, TypeError, ValueError):
+        return None
+    return judge if torch.allclose(judge.scores([maps]), scores.cpu(), 1e-2, 1e-4) else None

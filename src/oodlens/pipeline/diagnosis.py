@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from oodlens.concepts.objective import Objective
+from oodlens.detectors.base import Detector
+from oodlens.detectors.judge import Judge, restored_judge
 from oodlens.errors import OodlensError
 from oodlens.metrics.observations import Observations
 from oodlens.pipeline.settings import Settings
@@ -47,6 +49,15 @@ def check_concept_count(settings: Settings, channels: int) -> None:
         )
 
 
+def check_restorable(judge: Judge, unfitted: Detector) -> None:
+    state, maps = judge.detector.state_dict(), judge.example
+    if restored_judge(judge.head, unfitted, state, maps, judge.scores([maps])) is None:
+        log.warning(
+            "This run cannot be opened again: the detector's `fit` learns something outside its "
+            "tensors. Keep it in tensor attributes, or rebuild it from them in `restore`."
+        )
+
+
 def check_objective(objective: Objective) -> None:
     weight, variance = objective.weights["mse"], objective.variances.score
     if not objective.recipe.unit_free and weight * variance > _SWAMPING:
@@ -62,26 +73,21 @@ def check_outcome(
 ) -> None:
     """On validation data."""
     accuracy, correlation = figures["accuracy"], figures["score_correlation"]
-    if accuracy is not None and accuracy < min(2 / classes, 0.6):
+    if accuracy is not None and accuracy < min(max(2 / classes, 0.4), 0.6):
         log.warning(
             "The classifier is right on only %.0f%% of the validation images. "
             "Check its class order (backbone.classes) and its preprocessing.",
             100 * accuracy,
         )
-    if (
-        not (accepted := (seen.scores[seen.inside] >= gamma).mean()) >= 0.5
-        or (seen.scores >= gamma).all()
-    ):
+    inside = seen.scores[seen.inside]
+    if not (accepted := (inside >= gamma).mean()) >= 0.5 or gamma < seen.scores.min():
         log.warning(
             "The threshold %.4g accepts %.0f%% of the ID validation images, whose scores run from "
             "%.4g to %.4g. Here a higher score means in-distribution.",
-            *(
-                gamma,
-                100 * accepted,
-                seen.scores[seen.inside].min(),
-                seen.scores[seen.inside].max(),
-            ),
+            *(gamma, 100 * accepted, inside.min(), inside.max()),
         )
+    elif (seen.scores[~seen.inside] >= gamma).all():
+        log.warning("The detector rejects none of the auxiliary validation images.")
     if correlation is None or correlation < 0.5:
         log.warning(
             "The concept world barely follows the detector (score correlation %s on validation "

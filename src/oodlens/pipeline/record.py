@@ -8,6 +8,8 @@ from importlib.metadata import version
 from typing import Any
 
 from oodlens.backbones.backbone import Backbone
+from oodlens.backbones.modules import behaviour_hash, tensors_hash
+from oodlens.data.sources import ImageSets
 from oodlens.detectors.registry import DetectorChoice
 from oodlens.explain.explainer import Explainer
 from oodlens.features.splits import FeatureSplits
@@ -67,3 +69,17 @@ def list_images(splits: FeatureSplits) -> dict[str, Any]:
     """The paths in each role."""
     roles = {role: each.images.paths for role, each in vars(splits).items() if role != "ood"}
     return roles | {"ood": {each.images.name: each.images.paths for each in splits.ood}}
+
+
+def fingerprints(sets: ImageSets, backbone: Backbone, detector: DetectorChoice) -> dict[str, Any]:
+    """What a run depends on that its config only names."""
+    labelling = repr((sets.id.classes, sets.id.labels, sets.id.given_split)).encode()
+    own = detector.instance
+    return {
+        "images": [each.fingerprint() for each in (sets.id, sets.aux, *sets.ood) if each],
+        "labels or classes": hashlib.sha256(labelling).hexdigest(),
+        "weights": backbone.classifier.weights_hash,
+        "model's code or settings": backbone.classifier.code_hash,
+        "detector's code or settings": own
+        and [behaviour_hash(own), tensors_hash(own.state_dict().items())],
+    }

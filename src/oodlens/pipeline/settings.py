@@ -57,6 +57,7 @@ class Settings:
             "concepts": {"count": self.concepts, "source": self.source},
             "trainer": {k: v for k, v in self.trainer.items() if isinstance(v, plain)},
             "seed": self.seed,
+            "report": self.report,
         }
 
 

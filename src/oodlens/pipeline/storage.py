@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from oodlens.backbones import zoo
-from oodlens.backbones.backbone import CUSTOM
+from oodlens.backbones.backbone import CUSTOM, model_for
 from oodlens.backbones.cutting import cut
 from oodlens.backbones.fitting import blank_head, fitted_part
 from oodlens.backbones.preprocessing import Preprocessing
@@ -19,7 +19,7 @@ from oodlens.backbones.weights import load_weights
 from oodlens.concepts.model import ConceptModel
 from oodlens.concepts.worlds import Worlds
 from oodlens.detectors.base import Detector
-from oodlens.detectors.judge import Judge
+from oodlens.detectors.judge import restored_judge
 from oodlens.detectors.registry import DetectorChoice
 from oodlens.errors import OodlensError
 from oodlens.explain.explainer import Explainer
@@ -72,13 +72,8 @@ def load_run(
     if (kind := record["backbone"]["head"]) != "keep":
         classifier.head = blank_head(classifier.head, kind, example["maps"], len(record["classes"]))
         fitted_part(classifier.head).load_state_dict(group(tensors, "head"))
-    try:
-        detector.restore(group(tensors, "detector"), classifier.head)
-        judge = Judge(classifier.head, detector, example["maps"])
-        same = torch.allclose(judge.scores([judge.example]), example["scores"].cpu(), 1e-2, 1e-4)
-    except (AttributeError, RuntimeError):
-        same = False
-    if not same:
+    judge = restored_judge(classifier.head, detector, group(tensors, "detector"), **example)
+    if judge is None:
         raise OodlensError(
             "The model or detector does not give the scores that this run was made with. Pass in "
             "the same ones, and keep all that a custom detector's `fit` learns in tensors."
@@ -119,15 +114,18 @@ def _load_classifier(
     folder: Path, described: Mapping[str, Any], module: nn.Module | None
 ) -> SplitClassifier:
     name, library, public = described["name"], described["library"], described["public"]
-    if library != CUSTOM:
-        module = zoo.create_model(library, name, public, None if public else described["outputs"])
+    weights = {} if public else read_tensors(folder / BACKBONE)
+    if public:
+        module = zoo.create_model(library, name, True, None, described["args"])
+    elif library != CUSTOM:
+        module = model_for(weights, library, name, described["args"])
     elif module is None:
         raise OodlensError(
             f"This run uses the custom model {name}, and a run never imports code. Name its "
             "factory again as for training (backbone._target_=…), or pass model= to oodlens.load."
         )
     if not public:
-        load_weights(module, read_tensors(folder / BACKBONE), folder / BACKBONE)
+        load_weights(module, weights, folder / BACKBONE)
     classifier = cut(module, described["layer"], Preprocessing(**described["preprocessing"]))
     if classifier.weights_hash != described["sha256"]:
         raise OodlensError(

@@ -1,5 +1,6 @@
 """`oodlens train`"""
 
+import copy
 import logging
 from dataclasses import replace
 
@@ -24,7 +25,7 @@ from oodlens.pipeline.classifier import attach_head, in_model_order, verify_cut
 from oodlens.pipeline.folder import CHECKPOINT, IMAGES, METRICS, RECORD
 from oodlens.pipeline.learning import learn, plan
 from oodlens.pipeline.patches import save_patches
-from oodlens.pipeline.record import describe_run, list_images
+from oodlens.pipeline.record import describe_run, fingerprints, list_images
 from oodlens.pipeline.report import write_report
 from oodlens.pipeline.results import Results, write_scores
 from oodlens.pipeline.run import StoredRun, input_step
@@ -55,15 +56,16 @@ def train(
         diagnosis.check_concept_count(settings, backbone.classifier.layout.channels)
         sets = replace(sets, id=in_model_order(sets.id, backbone, choice.classes is not None))
         split_images(sets.id, settings.split, settings.seed)  # Fails now, not after extraction.
-        images = [each.fingerprint() for each in (sets.id, sets.aux, *sets.ood) if each]
-        place.bind({"images": images, "weights": backbone.classifier.weights_hash})
+        place.bind(fingerprints(sets, backbone, detector))
         if place.finished:
             log.info("%s is finished already.", place.folder)
             return None
         labels = {"recipe": settings.recipe, "data": sets.name, "detector": detector.name}
         log.info("Recipe %(recipe)s, data %(data)s, detector %(detector)s.", labels)
 
-        data, judge = prepare(sets, backbone, unfitted, settings, trainer)
+        data, judge = prepare(sets, backbone, copy.deepcopy(unfitted), settings, trainer)
+        if detector.instance is not None:
+            diagnosis.check_restorable(judge, unfitted)
         splits, classes = data.splits, sets.id.classes
         planned = plan(judge, splits, settings, detector.name)
         diagnosis.check_objective(planned.objective)

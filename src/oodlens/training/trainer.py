@@ -85,6 +85,8 @@ def fit(
         with _quiet(), ranks.supervised(trainer):
             resume = checkpoint if checkpoint.exists() else None
             trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
+    except MisconfigurationException as error:
+        raise OodlensError(f"The trainer's settings are wrong: {error}") from error
     except SIGTERMException:  # Lightning would exit with status 0, as if the run had finished.
         raise SystemExit(128 + signal.SIGTERM) from None
     if trainer.received_sigterm:  # Too late for Lightning to act on it.
