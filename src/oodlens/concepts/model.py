@@ -17,7 +17,7 @@ class ConceptModel(nn.Module):
     """v = φC and φ̂ = g(v), patch by patch: maps are [B, P, d] and concept scores [B, P, m].
 
     g is a two-layer network, plus a fixed part where the model has a `covariance` or `inverse`.
-    With `recovery_steps`, that part goes on to recover non-negative features, without the network.
+    With `recovery_steps`, that part goes on to recover non-negative features.
     """
 
     mean: Tensor
@@ -76,7 +76,7 @@ class ConceptModel(nn.Module):
             return self.network(scores, averaged)
         steps = int(self.recovery_steps)
         fixed = self.fixed_part(scores, averaged, inverse, steps)
-        return fixed if steps else fixed + self.network(scores, averaged)
+        return fixed + self.network(scores, averaged)
 
     def network(self, scores: Tensor, averaged: bool) -> Tensor:
         weight = self.first.weight / self.spread

@@ -2,8 +2,10 @@
 
 import copy
 import logging
+import math
 from collections.abc import Callable, Iterable
-from itertools import islice
+from functools import partial
+from itertools import islice, product
 
 import torch
 import torch.nn.functional as F
@@ -14,12 +16,15 @@ from oodlens.concepts.model import ConceptModel, distinct_concepts
 from oodlens.concepts.objective import Batch, Objective
 from oodlens.concepts.worlds import Worlds
 from oodlens.detectors.judge import Judge
+from oodlens.metrics.fidelity import score_correlation
+from oodlens.metrics.intervals import estimate
 
 log = logging.getLogger(__name__)
 
 _FAITHFUL = 0.01  # A score error below which there is nothing to gain.
 _LEAST_COSINE = 0.98  # Between a concept and its nudged self.
-_REACHES = (1.0, 1.05, 1.1, 1.15, 1.2, 1.3)
+_REACHES = (0.9, 1.0, 1.1, 1.2)
+_NETWORK_SHARES = (0.0, 0.5)
 
 Maps = Callable[[], Iterable[Tensor]]
 
@@ -78,28 +83,31 @@ def with_exact_logits(model: ConceptModel, judge: Judge, validation: Maps) -> Co
 def with_best_decoder(
     model: ConceptModel, judge: Judge, steps: int, validation: Maps
 ) -> ConceptModel:
-    """The model itself, or one with recovery in place of its network if that scores closer.
+    """The model itself, or one whose g includes recovery, if that follows the detector better.
 
-    Recovery finds too little of what the linear part misses, so distances come out short. Its
-    reach, one factor on that correction, is chosen on the validation maps too.
+    Recovery and the network each make up for part of what the linear decoder misses, so a factor
+    on each is chosen on the validation maps too.
     """
     assert model.inverse is not None
-    real = judge.scores(validation())
-    error = _error(_concept_scores(model, judge, validation), real)
-    if error < _FAITHFUL:
+    real, trained = judge.scores(validation()), _concept_scores(model, judge, validation)
+    if _error(trained, real) < _FAITHFUL:
         return model
-    rows = []
+    blends, columns = list(product(_REACHES, _NETWORK_SHARES)), []
     for maps in validation():
-        arguments = model.scores(maps), judge.averages, model.inverse
-        plain, recovered = model.fixed_part(*arguments, 0), model.fixed_part(*arguments, steps)
-        rows.append(torch.stack([judge(plain.lerp(recovered, r)).scores for r in _REACHES]))
-    least, reach = min(zip((_error(s, real) for s in torch.cat(rows, 1)), _REACHES, strict=True))
-    if least >= error:
+        arguments = model.scores(maps), judge.averages
+        plain, recovered = (model.fixed_part(*arguments, model.inverse, n) for n in (0, steps))
+        network = model.network(*arguments)
+        decoded = (plain.lerp(recovered, reach) + share * network for reach, share in blends)
+        columns.append(torch.stack([judge(each).scores for each in decoded]))
+    misfits = [_misfit(scores, real) for scores in torch.cat(columns, 1)]
+    least, (reach, share) = min(zip(misfits, blends, strict=True))
+    if least >= _misfit(trained, real):
         return model
-    log.info("Recovery in g lowers the validation score error from %.3f to %.3f.", error, least)
+    log.info("Adding recovery to g, which then follows the detector better on validation data.")
     better = copy.deepcopy(model)
     better.recovery_steps.fill_(steps)
     better.reach.fill_(reach)
+    better.gain.mul_(share)
     return better
 
 
@@ -110,3 +118,9 @@ def _concept_scores(model: ConceptModel, judge: Judge, validation: Maps) -> Tens
 
 def _error(concept_scores: Tensor, scores: Tensor) -> float:
     return float((concept_scores.cpu() - scores).square().mean().sqrt() / scores.std())
+
+
+def _misfit(concept_scores: Tensor, scores: Tensor) -> float:
+    """The score error, plus twice the noise in the ranks, which no threshold can make up for."""
+    correlation = estimate(partial(score_correlation, scores.numpy()), concept_scores.cpu().numpy())
+    return _error(concept_scores, scores) + 2 * math.sqrt(max(0, 1 - (correlation.value or 0) ** 2))
