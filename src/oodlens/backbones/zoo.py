@@ -26,7 +26,9 @@ def create_model(
     args: Mapping[str, Any] | None = None,
 ) -> nn.Module:
     """Without `pretrained`, the weights are random, and the same every time."""
-    options = dict(args or {}) | ({} if outputs is None else {"num_classes": outputs})
+    options: dict[str, Any] = dict(args or {})
+    if outputs is not None:
+        options["num_classes"] = outputs
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         try:
