@@ -50,8 +50,13 @@ def test_the_run_folder_keeps_the_contract(tiny_run):
     ]
     assert {"val/classification_completeness", "val/detection_completeness"} <= epochs[0].keys()
     logged = "verdict_agreement coherency loss_classification loss_expl"
-    for name in [*logged.split(), "loss_mse", "loss_norm", "loss_sep", "separability"]:
+    for name in [*logged.split(), "loss_mse", "loss_norm", "loss_sep"]:
         assert all(row[f"val/{name}"] for row in epochs), name
+
+
+def test_separability_is_logged_each_epoch_where_the_detector_rejects_images(train):
+    epochs = read(train("data.images_per_class=40"), "metrics.csv")
+    assert [float(row["val/separability"]) > 0 for row in epochs] == [True, True]
 
 
 def test_the_same_seed_gives_the_same_figures(train):
