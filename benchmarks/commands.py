@@ -1,6 +1,7 @@
 """Whole commands, from the start of Python: Table 1's sweep, single runs, and one explanation."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,10 +18,15 @@ def run(*arguments):
     """Wall time, and the peak resident memory, mapped cache files included."""
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "oodlens", *arguments], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    peak = 0
+    # Not `ru_maxrss`, which a child inherits from this process.
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+        time.sleep(0.05)
+    if process.returncode:
         raise RuntimeError(f"oodlens {' '.join(arguments)} failed")
-    return {"seconds": time.perf_counter() - start, "peak_gb": usage.ru_maxrss / 1e6}
+    return {"seconds": time.perf_counter() - start, "peak_gb": peak / 1e6}
 
 
 def measure_sweep(photos):

@@ -1,10 +1,17 @@
-"""`epoch` and `step`, in the paper's recipe, and the step as a share of the machine's peak."""
+"""`epoch` and `step`, and the step as a share of the machine's peak.
+
+`ratio` is that of the paper's recipe, and `balanced_ratio` that of the default one.
+"""
+
+from statistics import median
+from unittest.mock import patch
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import plain
 from benchmarks.reference import Reference, seconds
+from oodlens.detectors.judge import Judge
 from oodlens.matmul import linear
 
 
@@ -16,15 +23,14 @@ def measure(photos):
     torch.testing.assert_close(
         ours, learner.loss(batch.maps, batch.labels).float(), rtol=1e-3, atol=0
     )
-    step = {
-        "baseline_seconds": seconds(lambda: learner.step(batch.maps, batch.labels), 25),
-        "seconds": seconds(lambda: paper.step(batch), 50),
-    }
+    step = pair(lambda: learner.step(batch.maps, batch.labels), lambda: paper.step(batch))
+    mixed = balanced.data.training_batches()[0]
+    default = pair(lambda: unpooled_step(balanced, mixed), lambda: balanced.step(mixed))
+    step |= {f"balanced_{name}": value for name, value in default.items()}
     with FlopCounterMode(display=False) as counter:
         paper.step(batch)
     peak = peak_flops()
     step |= {
-        "ratio": step["baseline_seconds"] / step["seconds"],
         "peak_gflops": peak / 1e9,
         "share_of_peak": counter.get_total_flops() / step["seconds"] / peak,
     }
@@ -39,6 +45,19 @@ def measure(photos):
             "balanced_seconds": times[1],
         },
     }
+
+
+def pair(baseline, ours):
+    """Medians of alternating rounds, so that a busy moment falls on both."""
+    rounds = [(seconds(baseline, 6), seconds(ours, 6)) for _ in range(9)]
+    slow, fast = map(median, zip(*rounds, strict=True))
+    return {"baseline_seconds": slow, "seconds": fast, "ratio": slow / fast}
+
+
+def unpooled_step(reference, batch):
+    """Our own loss, with every patch decoded and PyTorch's own matrix product."""
+    with patch.object(Judge, "averages", False), torch.backends.mkldnn.flags(enabled=False):
+        reference.step(batch)
 
 
 def epoch(reference):

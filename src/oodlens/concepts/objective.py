@@ -69,7 +69,8 @@ class Objective:
         else:
             # As printed, only J_norm needs every patch, and only J_mse the auxiliary images.
             whole = model.decode(scores[:inside], averaged and "norm" not in wanted, inverse)
-            decoded = whole.mean(1, keepdim=True) if averaged else whole
+            # The gradient of a sum is a view, and that of a mean a copy.
+            decoded = whole.sum(1, keepdim=True) / whole.shape[1] if averaged else whole
             if "mse" in wanted and len(scores) > inside:
                 decoded = torch.cat([decoded, model.decode(scores[inside:], averaged, inverse)])
         found = self.fidelity(decoded, canonical, batch.labels)
@@ -111,14 +112,13 @@ class Objective:
         return {"classification": F.cross_entropy(concept.logits[:inside], targets), "mse": error}
 
     def reconstruction(self, decoded: Tensor, batch: Batch) -> Tensor:
-        """J_norm as printed, or the unit-free form's error of the mean patch."""
+        """J_norm as printed, of the decoded ID maps, or the unit-free form's error of the mean patch."""
         if self.recipe.unit_free:
             return (
                 terms.reconstruction_error(decoded.mean(1), batch.maps.mean(1))
                 / self.variances.pooled
             )
-        inside = len(batch.labels)
-        return terms.reconstruction_error(decoded[:inside], batch.maps[:inside])
+        return terms.reconstruction_error(decoded, batch.maps[: len(batch.labels)])
 
     def _patch_error(self, model: ConceptModel, batch: Batch, inverse: Tensor) -> Tensor:
         """Turns C toward directions from which single patches can be recovered."""
