@@ -115,7 +115,10 @@ def test_the_page_in_a_browser(summary):
         text = page.inner_text("main")
         assert ODD in text and not page.locator("#odd").count()
         assert "Full method" in text and "of 12 concepts kept" in text
-        assert page.locator(".strip").count() == 10 and page.locator(".chart").count() >= 6
+        assert page.locator(".strip").count() == 10 and page.locator(".panel").count() >= 3
+        assert page.locator(".chart").count() == 3
+        swatch = page.locator(".legend i").first
+        assert swatch.evaluate("each => getComputedStyle(each).display") == "inline-block"
         links = [urlsplit(url) for url in page.evaluate("[...document.links].map(a => a.href)")]
         assert any(link.path.endswith("report.html") for link in links)
         for link in links:

@@ -112,7 +112,7 @@ class Objective:
         return {"classification": F.cross_entropy(concept.logits[:inside], targets), "mse": error}
 
     def reconstruction(self, decoded: Tensor, batch: Batch) -> Tensor:
-        """J_norm as printed, of the decoded ID maps, or the unit-free form's error of the mean patch."""
+        """J_norm as printed, of decoded ID maps, or the unit-free error of the mean patch."""
         if self.recipe.unit_free:
             return (
                 terms.reconstruction_error(decoded.mean(1), batch.maps.mean(1))
