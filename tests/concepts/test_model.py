@@ -98,9 +98,7 @@ def test_recovery_finds_planted_sparse_features_from_their_scores_alone(tmp_path
 def test_recovery_does_not_run_away_on_random_directions(tmp_path):
     maps = sparse_maps(200)
     model = balanced(tmp_path, maps, 32)[0].frozen(range(32))
-    plain, recovered = (
-        model.fixed_part(model.scores(maps), False, model.inverse, n) for n in (0, 20)
-    )
+    plain, recovered = model.fixed_part(model.scores(maps), model.inverse, 20)
     assert (recovered - maps).norm() < (plain - maps).norm()
 
 

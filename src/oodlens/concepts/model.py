@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlens.concepts.recovery import recover
+from oodlens.concepts.recovery import TRAITS, reach, recover, traits
 from oodlens.matmul import linear, matmul
 
 _RIDGE = 1e-6
@@ -25,7 +25,7 @@ class ConceptModel(nn.Module):
     spread: Tensor
     gain: Tensor
     recovery_steps: Tensor
-    reach: Tensor
+    reach_weights: Tensor
     covariance: Tensor | None
     inverse: Tensor | None
 
@@ -41,7 +41,7 @@ class ConceptModel(nn.Module):
         self.register_buffer("spread", torch.ones(count))
         self.register_buffer("gain", torch.ones(()))
         self.register_buffer("recovery_steps", torch.zeros((), dtype=torch.int64))
-        self.register_buffer("reach", torch.ones(()))
+        self.register_buffer("reach_weights", torch.zeros(TRAITS))
         self.register_buffer("covariance", None, persistent=False)
         self.register_buffer("inverse", None)
 
@@ -75,7 +75,14 @@ class ConceptModel(nn.Module):
         if inverse is None:
             return self.network(scores, averaged)
         steps = int(self.recovery_steps)
-        fixed = self.fixed_part(scores, averaged, inverse, steps)
+        if steps:
+            start, recovered = self.fixed_part(scores, inverse, steps)
+            fixed = start.lerp(
+                recovered, reach(traits(start, recovered, self.mean), self.reach_weights)
+            )
+            fixed = fixed.mean(1, keepdim=True) if averaged else fixed
+        else:
+            fixed = self.linear_part(scores.mean(1, keepdim=True) if averaged else scores, inverse)
         return fixed + self.network(scores, averaged)
 
     def network(self, scores: Tensor, averaged: bool) -> Tensor:
@@ -90,15 +97,14 @@ class ConceptModel(nn.Module):
             hidden = linear(scores, weight, bias).relu()
         return linear(hidden, self.gain * self.second.weight, self.gain * self.second.bias)
 
-    def fixed_part(self, scores: Tensor, averaged: bool, inverse: Tensor, steps: int) -> Tensor:
-        """μ + (v − μC)·inverse, and from there `steps` of recovery."""
-        concepts = self.concepts
-        if averaged and not steps:
-            scores = scores.mean(1, keepdim=True)
-        decoded = linear(scores, inverse.T, self.mean - self.mean @ concepts @ inverse)
-        if steps:
-            decoded = decoded.lerp(recover(decoded, scores, concepts, inverse, steps), self.reach)
-        return decoded.mean(1, keepdim=True) if averaged else decoded
+    def linear_part(self, scores: Tensor, inverse: Tensor) -> Tensor:
+        """μ + (v − μC)·inverse."""
+        return linear(scores, inverse.T, self.mean - self.mean @ self.concepts @ inverse)
+
+    def fixed_part(self, scores: Tensor, inverse: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+        """The linear part, and where `steps` of recovery lead from it."""
+        start = self.linear_part(scores, inverse)
+        return start, recover(start, scores, self.concepts, inverse, steps) if steps else start
 
     def solve(self) -> Tensor | None:
         """(CᵀΣC)⁻¹CᵀΣ [m, d], the best linear decoder for the current C."""

@@ -126,7 +126,7 @@ class Objective:
         # Stepping by a large prime visits every image and position, without a random draw.
         patches = patches[torch.arange(_RECOVERED_PATCHES) * 7919 % len(patches), None]
         steps = _TRAINING_RECOVERY_STEPS if self.recovers else 0
-        decoded = model.fixed_part(model.scores(patches), False, inverse, steps)
+        _, decoded = model.fixed_part(model.scores(patches), inverse, steps)
         return terms.reconstruction_error(decoded, patches) / self.variances.patch
 
 

@@ -5,11 +5,15 @@ concept scores, few are like that, so looking for one recovers much of what a li
 loses. The search sees the concept scores and nothing else.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
 from oodlens.matmul import linear
 
+TRAITS = 7
+_FARTHEST = 4.0  # The largest reach.
 _BLOCK_VALUES = 2**19  # The iterates of a block stay in the processor's cache.
 
 
@@ -33,6 +37,24 @@ def recover(start: Tensor, scores: Tensor, concepts: Tensor, inverse: Tensor, st
             x = positive + linear(v - linear(probe, measure), correct)
         blocks.append(x.where(_mass(x) <= _mass(first), first))
     return torch.cat(blocks).view(start.shape)
+
+
+def traits(start: Tensor, recovered: Tensor, mean: Tensor) -> Tensor:
+    """Signs [..., TRAITS] of how much recovery has found: all of a sparse patch, part of a dense.
+
+    After a constant come the patch's length, its density, what is still negative in it, how far it
+    has moved, and the length and negative part of its start.
+    """
+    length = recovered.norm(dim=-1) + 0.01 * mean.norm()
+    density = recovered.abs().sum(-1) / math.sqrt(len(mean))
+    parts = recovered.clamp_max(0), recovered - start, start, start.clamp_max(0)
+    shares = [each / length for each in (density, *(part.norm(dim=-1) for part in parts))]
+    return torch.stack([torch.ones_like(length), length.log(), *shares], -1)
+
+
+def reach(traits: Tensor, weights: Tensor) -> Tensor:
+    """The factor [..., 1] on each patch's correction. Weights of 0 make it 1."""
+    return _FARTHEST * torch.sigmoid(traits @ weights - math.log(_FARTHEST - 1))[..., None]
 
 
 def _mass(patches: Tensor) -> Tensor:

@@ -5,13 +5,14 @@ import logging
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import islice, product
+from itertools import islice
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlens.backbones.head import MeanPool
+from oodlens.concepts.blend import with_recovery
 from oodlens.concepts.model import ConceptModel, distinct_concepts
 from oodlens.concepts.objective import Batch, Objective
 from oodlens.concepts.worlds import Worlds
@@ -23,8 +24,6 @@ log = logging.getLogger(__name__)
 
 _FAITHFUL = 0.01  # A score error below which there is nothing to gain.
 _LEAST_COSINE = 0.98  # Between a concept and its nudged self.
-_REACHES = (0.9, 1.0, 1.1, 1.2)
-_NETWORK_SHARES = (0.0, 0.5)
 
 Maps = Callable[[], Iterable[Tensor]]
 
@@ -83,31 +82,14 @@ def with_exact_logits(model: ConceptModel, judge: Judge, validation: Maps) -> Co
 def with_best_decoder(
     model: ConceptModel, judge: Judge, steps: int, validation: Maps
 ) -> ConceptModel:
-    """The model itself, or one whose g includes recovery, if that follows the detector better.
-
-    Recovery and the network each make up for part of what the linear decoder misses, so a factor
-    on each is chosen on the validation maps too.
-    """
-    assert model.inverse is not None
+    """The model itself, or one whose g includes recovery, if that follows the detector better."""
     real, trained = judge.scores(validation()), _concept_scores(model, judge, validation)
     if _error(trained, real) < _FAITHFUL:
         return model
-    blends, columns = list(product(_REACHES, _NETWORK_SHARES)), []
-    for maps in validation():
-        arguments = model.scores(maps), judge.averages
-        plain, recovered = (model.fixed_part(*arguments, model.inverse, n) for n in (0, steps))
-        network = model.network(*arguments)
-        decoded = (plain.lerp(recovered, reach) + share * network for reach, share in blends)
-        columns.append(torch.stack([judge(each).scores for each in decoded]))
-    misfits = [_misfit(scores, real) for scores in torch.cat(columns, 1)]
-    least, (reach, share) = min(zip(misfits, blends, strict=True))
-    if least >= _misfit(trained, real):
+    better, scores = with_recovery(model, judge, steps, validation(), real)
+    if _misfit(scores, real) >= _misfit(trained, real):
         return model
     log.info("Adding recovery to g, which then follows the detector better on validation data.")
-    better = copy.deepcopy(model)
-    better.recovery_steps.fill_(steps)
-    better.reach.fill_(reach)
-    better.gain.mul_(share)
     return better
 
 

@@ -45,7 +45,6 @@ def control_figures(
     count = worlds.model.count
     model = initial_model(statistics, RECIPES["balanced"], count, "random").frozen(range(count))
     model.recovery_steps.copy_(worlds.model.recovery_steps)
-    model.reach.copy_(worlds.model.reach)
     control = replace(worlds, model=model.to(worlds.judge.device))
     thresholds = thresholds_for(control.observe(splits.val, True), gamma)
     results = Results.measure(control, splits.test, splits.ood)

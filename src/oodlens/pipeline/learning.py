@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ from oodlens.training.trainer import Trainer, fit
 log = logging.getLogger(__name__)
 
 _MOST_REFIT_STEPS = 200
+_MOST_HELD_VALUES = 2**25  # Per validation set: fitting the decoder holds its maps in memory.
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ def learn(
 
     batches = map(data.training_batches().__getitem__, itertools.count(steps))
     model = without_duplicates(model.to(device), objective, batches, min(_MOST_REFIT_STEPS, steps))
-    sets = splits.val.sample(1000), splits.aux_val.sample(1000)
+    count = min(1000, max(32, _MOST_HELD_VALUES // math.prod(splits.val.store.shape[1:])))
+    sets = splits.val.sample(count), splits.aux_val.sample(count)
 
     def validation() -> Iterator[Tensor]:
         return (maps for each in sets for maps in each.batches(device))
