@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 
 from benchmarks import commands, dissection, extraction, scale, shapley, training, truth
-from oodlens.cli.allocator import keep_freed_memory
+from oodlens.allocator import keep_freed_memory
 
 OUTPUT = Path("outputs/benchmark.json")
 PARTS = {

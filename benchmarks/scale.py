@@ -14,7 +14,7 @@ from PIL import Image
 from torch import nn
 
 import oodlens
-from oodlens.cli.allocator import keep_freed_memory
+from oodlens.allocator import keep_freed_memory
 from oodlens.data.imageset import ImageSet
 
 EPOCHS = 2

@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from oodlens import __version__
-from oodlens.cli.allocator import keep_freed_memory
+from oodlens.allocator import keep_freed_memory
 from oodlens.cli.arguments import accept_timm_names, quoted
 from oodlens.cli.config import check_groups, plain
 from oodlens.cli.multirun import sweep_folder

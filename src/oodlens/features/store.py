@@ -10,9 +10,11 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from oodlens.allocator import release_freed_memory
 from oodlens.data.imageset import ImageSet
 
 _BATCH_VALUES = 2**21  # 8 MB of float32.
+_BATCHES_PER_RELEASE = 32
 
 
 class FeatureStore:
@@ -60,7 +62,9 @@ class FeatureSet:
     def batches(self, device: torch.device | str = "cpu") -> Iterator[Tensor]:
         """All maps in order, in batches of bounded memory."""
         size = max(1, min(256, _BATCH_VALUES // int(np.prod(self.store.shape[1:]))))
-        for start in range(0, len(self), size):
+        for number, start in enumerate(range(0, len(self), size), 1):
+            if number % _BATCHES_PER_RELEASE == 0:
+                release_freed_memory()
             yield self.store.read(self.rows[start : start + size]).to(device)
 
     def subset(self, indices: ArrayLike) -> "FeatureSet":
